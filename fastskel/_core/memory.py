@@ -1,0 +1,93 @@
+"""Arrays without allocation: views into a caller's workspace, for use in kernels."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils, config
+from numpy.typing import DTypeLike
+
+from .jit import inlined
+from .vectors import LANES, VECTOR_BYTES, Emitter, primitive
+
+
+def aligned_empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """`np.empty` starting on a cache line, where no vector access is split across two."""
+    size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + VECTOR_BYTES, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % VECTOR_BYTES)
+
+
+def _view_type(array: Any, dtype: Any, ndim: int) -> Any:
+    if array.layout != "C":
+        raise TypeError(f"a view needs a C-contiguous array, not {array}")
+    return types.Array(dtype, ndim, "C", readonly=not array.mutable)
+
+
+def _emit_view(e: Emitter, array: Any, shape: Any = None) -> Any:
+    """The memory of argument 0 in the shape that the last argument gives, or else flat."""
+    context, builder = e.context, e.builder
+    source = context.make_array(e.types[0])(context, builder, array)
+    extents = [source.nitems]
+    if shape is not None:
+        given = zip(cgutils.unpack_tuple(builder, shape), e.types[-1], strict=True)
+        extents = [context.cast(builder, extent, kind, types.intp) for extent, kind in given]
+    strides = [cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(e.result.dtype)))]
+    for extent in reversed(extents):
+        strides.insert(0, builder.mul(strides[0], extent))
+    if config.BOUNDSCHECK:
+        too_many_bytes = builder.add(builder.mul(source.nitems, source.itemsize), cgutils.intp_t(1))
+        cgutils.do_boundscheck(context, builder, strides[0], too_many_bytes)
+    result = context.make_array(e.result)(context, builder)
+    data = builder.bitcast(source.data, result.data.type)
+    context.populate_array(
+        result, data=data, shape=extents, strides=strides[1:], itemsize=strides[-1], meminfo=None
+    )
+    return result._getvalue()
+
+
+@primitive(lambda array, shape: _view_type(array, array.dtype, len(shape)))
+def view(e: Emitter, array: Any, shape: Any) -> Any:
+    """The start of `array` with another shape (a tuple); `reshape` would need Numba's runtime."""
+    return _emit_view(e, array, shape)
+
+
+@primitive(lambda array, dtype, shape: _view_type(array, dtype.dtype, len(shape)))
+def view_as(e: Emitter, array: Any, dtype: Any, shape: Any) -> Any:
+    """`view`, with the bytes read as another type."""
+    return _emit_view(e, array, shape)
+
+
+@primitive(lambda array: _view_type(array, array.dtype, 1))
+def flat(e: Emitter, array: Any) -> Any:
+    return _emit_view(e, array)
+
+
+@inlined
+def padded(n_values: int) -> int:
+    """`n_values` rounded up to whole vectors: what `carve` takes from a workspace for them."""
+    return (n_values + LANES - 1) & -LANES
+
+
+@inlined
+def carve(work: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Split a one-dimensional workspace into an array of `shape` and the rest."""
+    taken = view(work, shape)
+    return taken, work[padded(taken.size) :]
+
+
+@inlined
+def carve_as(work: np.ndarray, dtype: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """`carve` for another type, at least as wide as the workspace's."""
+    taken = view_as(work, dtype, shape)
+    return taken, work[padded(taken.size * (taken.itemsize // work.itemsize)) :]
+
+
+@primitive(lambda _: types.uintp)
+def unsigned(e: Emitter, index: Any) -> Any:
+    """An index known not to be negative, which spares Numba's wrap-around test.
+
+    Use it last, inside the brackets: Numba makes a float of unsigned plus signed.
+    """
+    return e.cast(index, 0)
