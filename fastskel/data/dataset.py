@@ -1,0 +1,102 @@
+"""Clips with what is known about each."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.checks import as_labels, as_numbers
+from .clips import Clips
+from .skeleton import SkeletonLike, as_skeleton
+
+
+class Segment(NamedTuple):
+    """An action found in a recording, from frame `start` up to but not including `stop`."""
+
+    label: Any
+    start: int
+    stop: int
+    score: float
+
+
+class Dataset:
+    """Clips, each with a name and perhaps a label and a subject. `data[mask]` selects clips.
+
+    Attributes:
+        clips: float32 arrays (frames, joints, 2 or 3), with NaN for what is missing.
+        labels, subjects: arrays with one entry a clip, or None if unknown.
+        names: one string a clip.
+        skeleton: the joints, or None if unknown.
+        segments: for uncut recordings, a list of (label, start, stop) a clip; otherwise None.
+        format: what the clips were read from.
+        notes: what was left out or mended while reading.
+    """
+
+    def __init__(
+        self,
+        clips: Clips,
+        labels: ArrayLike | None = None,
+        subjects: ArrayLike | None = None,
+        names: ArrayLike | None = None,
+        skeleton: SkeletonLike = None,
+        *,
+        segments: Sequence[Sequence[tuple[Any, int, int]]] | None = None,
+        format: str = "arrays",
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.clips = [as_numbers(f"clip {i}", clip) for i, clip in enumerate(clips)]
+        self.labels = None if labels is None else as_labels(labels, len(self))
+        self.subjects = None if subjects is None else self._per_clip("subjects", subjects)
+        names = [f"clip {i}" for i in range(len(self))] if names is None else names
+        self.names = self._per_clip("names", names).astype(str)
+        self.skeleton = as_skeleton(skeleton)
+        self.segments = None if segments is None else [list(spans) for spans in segments]
+        self.format = format
+        self.notes = tuple(notes)
+        if self.segments is not None and len(self.segments) != len(self):
+            raise ValueError(f"expected {len(self)} lists of segments, one a clip")
+        self._require_one_pose_shape()
+
+    def _per_clip(self, name: str, values: ArrayLike) -> np.ndarray:
+        array = np.asarray(values)
+        if array.shape != (len(self),):
+            raise ValueError(f"expected {len(self)} {name}, one a clip, not shape {array.shape}")
+        return array
+
+    def _require_one_pose_shape(self) -> None:
+        for name, clip in zip(self.names, self.clips, strict=True):
+            if clip.ndim != 3 or clip.shape[2] not in (2, 3):
+                raise ValueError(f"{name} has shape {clip.shape}, not (frames, joints, 2 or 3)")
+            n_joints = self.clips[0].shape[1] if self.skeleton is None else len(self.skeleton)
+            if clip.shape[1:] != (wanted := (n_joints, self.clips[0].shape[2])):
+                raise ValueError(
+                    f"{name} has (joints, coordinates) {clip.shape[1:]}, not {wanted}; "
+                    "all clips need the same skeleton"
+                )
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def __getitem__(self, selection: Any) -> "Dataset":
+        """The clips picked by a mask, indices, a slice or one index."""
+        picks = np.atleast_1d(np.arange(len(self))[selection])
+        return self.replace(
+            clips=[self.clips[i] for i in picks],
+            labels=None if self.labels is None else self.labels[picks],
+            subjects=None if self.subjects is None else self.subjects[picks],
+            names=self.names[picks],
+            segments=None if self.segments is None else [self.segments[i] for i in picks],
+        )
+
+    def replace(self, **changes: Any) -> "Dataset":
+        """A data set that differs in the given attributes, and shares the rest."""
+        return Dataset(**vars(self) | changes)
+
+    def __repr__(self) -> str:
+        counts = [f"{len(self)} clips"] + [
+            f"{len(np.unique(values))} {what}"
+            for what, values in (("classes", self.labels), ("subjects", self.subjects))
+            if values is not None
+        ]
+        return f"<Dataset {self.format}: {', '.join(counts)}>"

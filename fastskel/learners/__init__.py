@@ -1,0 +1,1 @@
+"""General learners, which know nothing of skeletons."""
