@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy against peers. Start with `python -m bench --help`."""

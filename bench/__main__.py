@@ -1,0 +1,68 @@
+"""Time fastskel against whichever peers are installed, and print one Markdown table."""
+
+import argparse
+import importlib
+import json
+import multiprocessing
+import os
+import pkgutil
+import statistics
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from . import cases
+from .harness import CASES, measure
+from .table import HEADER, draw_chart, format_row, ratio
+
+
+def register_cases():
+    for module in pkgutil.iter_modules(cases.__path__):
+        importlib.import_module(f"{cases.__name__}.{module.name}")
+
+
+def measure_alone(name):
+    """Each case has a process of its own, free of other cases' threads and memory."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context) as process:
+        return process.submit(_measure_here, name).result()
+
+
+def _measure_here(name):
+    register_cases()
+    return measure(name)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("filters", nargs="*", help="run the cases whose name has one of these")
+    parser.add_argument("--list", action="store_true", help="only name the cases")
+    parser.add_argument("--threads", type=int, help="pin every library to this many cores (Linux)")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write all measurements")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios")
+    args = parser.parse_args()
+    if args.threads:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.threads])
+    register_cases()
+    names = [name for name in CASES if any(part in name for part in args.filters or [""])]
+    if not names:
+        parser.error("no case matches; see --list")
+    if args.list:
+        print("\n".join(names))
+        return
+    print(HEADER)
+    rows = []
+    for name in names:
+        rows.append(measure_alone(name))
+        print(format_row(rows[-1]), flush=True)
+    if ratios := [ratio(row) for row in rows if ratio(row)]:
+        print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.1f}x")
+    if args.json:
+        args.json.write_text(json.dumps(rows, indent=1))
+    if args.chart:
+        draw_chart(rows, args.chart)
+
+
+if __name__ == "__main__":
+    from bench.__main__ import main  # workers find functions by an importable module's name
+
+    main()

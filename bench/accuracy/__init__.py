@@ -1,0 +1,1 @@
+"""Accuracy on the public data sets, one command a method."""
