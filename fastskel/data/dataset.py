@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.checks import as_labels, as_numbers
+from .._core.checks import as_labels, as_numbers, whole_number
 from .clips import Clips
 from .skeleton import SkeletonLike, as_skeleton
 
@@ -29,6 +29,8 @@ class Dataset:
         names: one string a clip.
         skeleton: the joints, or None if unknown.
         segments: for uncut recordings, a list of (label, start, stop) a clip; otherwise None.
+        splits: given splits, (splits, clips) with True for a test clip; otherwise None.
+        window: the length of each clip if clips are windows of recordings; otherwise None.
         format: what the clips were read from.
         notes: what was left out or mended while reading.
     """
@@ -42,6 +44,8 @@ class Dataset:
         skeleton: SkeletonLike = None,
         *,
         segments: Sequence[Sequence[tuple[Any, int, int]]] | None = None,
+        splits: ArrayLike | None = None,
+        window: int | None = None,
         format: str = "arrays",
         notes: Sequence[str] = (),
     ) -> None:
@@ -52,10 +56,14 @@ class Dataset:
         self.names = self._per_clip("names", names).astype(str)
         self.skeleton = as_skeleton(skeleton)
         self.segments = None if segments is None else [list(spans) for spans in segments]
+        self.splits = None if splits is None else np.atleast_2d(np.asarray(splits, bool))
+        self.window = None if window is None else whole_number("window", window)
         self.format = format
         self.notes = tuple(notes)
         if self.segments is not None and len(self.segments) != len(self):
             raise ValueError(f"expected {len(self)} lists of segments, one a clip")
+        if self.splits is not None and self.splits.shape[1:] != (len(self),):
+            raise ValueError(f"splits must have shape (splits, {len(self)}), a column a clip")
         self._require_one_pose_shape()
 
     def _per_clip(self, name: str, values: ArrayLike) -> np.ndarray:
@@ -87,6 +95,7 @@ class Dataset:
             subjects=None if self.subjects is None else self.subjects[picks],
             names=self.names[picks],
             segments=None if self.segments is None else [self.segments[i] for i in picks],
+            splits=None if self.splits is None else self.splits[:, picks],
         )
 
     def replace(self, **changes: Any) -> "Dataset":
