@@ -1,0 +1,194 @@
+"""The k-means estimator."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.archive import Saved
+from .._core.checks import (
+    RandomState,
+    as_numbers,
+    as_rows,
+    first_not_within,
+    one_of,
+    random_generator,
+    real_number,
+    require_finite,
+    whole_number,
+)
+from .._core.errors import DataWarning
+from .._core.estimator import Estimator
+from .._core.threads import map_chunks, thread_count
+from .codebook import BLOCK_ROWS, Codebook, make_codebook
+from .kmeans_lloyd import distances_to_own, lloyd
+from .kmeans_seeding import plus_plus
+from .nearest import fill_squared_distances, find_nearest, row_ns
+
+# By bytes per value: the largest value whose squares can be summed without overflow.
+_LIMITS = {4: 1e15, 8: 1e145}
+_RANDOM_STARTS = 10
+
+
+class KMeans(Estimator):
+    """Lloyd's k-means, with scikit-learn's parameter names.
+
+    n_clusters: how many centres to find.
+    init: "k-means++", "random" (rows of the data) or an (n_clusters, features) array.
+    n_init: starts, of which the least inertia wins. "auto" is 10 for "random", otherwise 1.
+    max_iter: the most iterations of one start.
+    tol: stop once the centres' squared moves sum to at most this share of the mean variance.
+
+    After `fit`: `cluster_centers_`, `labels_`, `inertia_`, `n_iter_` and `n_features_in_`.
+    float32 data stays float32; anything else is clustered as float64.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        init: str | ArrayLike = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Cluster the rows of `X`. Warns if fewer than `n_clusters` clusters have any."""
+        n_clusters = whole_number("n_clusters", self.n_clusters)
+        max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol, 0)
+        n_jobs = thread_count(self.n_jobs)
+        rows = as_rows(X, float_type(X))
+        require_finite(rows, _LIMITS[rows.itemsize])
+        if len(rows) < n_clusters:
+            raise ValueError(
+                f"n_samples={len(rows)} is fewer than n_clusters={n_clusters}; "
+                "give more rows or ask for fewer clusters"
+            )
+        runs = (lloyd(rows, start, max_iter, tol, n_jobs) for start in self._starts(rows))
+        best = min(runs, key=lambda run: run.inertia)
+        if (n_used := np.count_nonzero(np.bincount(best.labels))) < n_clusters:
+            message = (
+                f"only {n_used} of the {n_clusters} clusters have rows: X has too few distinct "
+                "rows, or a cluster emptied in the last iteration; lower n_clusters or raise max_iter"
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+        self._set_centres(best.centres)
+        self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.n_iter
+        return self
+
+    def _starts(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        n_clusters, rng = int(self.n_clusters), random_generator(self.random_state)
+        is_auto = isinstance(self.n_init, str) and self.n_init == "auto"
+        n_init = None if is_auto else whole_number('n_init, unless "auto",', self.n_init)
+        if not isinstance(self.init, str):  # every start would end alike
+            yield _checked_centres("init", self.init, rows.dtype, (n_clusters, rows.shape[1]))
+        elif one_of("init", self.init, ("k-means++", "random")) == "random":
+            for _ in range(n_init or _RANDOM_STARTS):
+                yield rows[rng.choice(len(rows), n_clusters, replace=False)]
+        else:
+            data = make_codebook(rows, n_jobs=self.n_jobs)
+            seeds = [plus_plus(data, n_clusters, rng, self.n_jobs) for _ in range(n_init or 1)]
+            del data  # as large as the rows
+            yield from (rows[chosen] for chosen in seeds)
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        """(n_clusters, features), read-only. Assign a new array to change the centres."""
+        self._require_fitted()
+        centres = self.codebook_.centres.view()
+        centres.flags.writeable = False  # an edit would not reach the codebook
+        return centres
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, centres: ArrayLike) -> None:
+        shape = as_rows(centres, np.float64).shape
+        self._set_centres(_checked_centres("centres", centres, float_type(centres), shape).copy())
+
+    def _set_centres(self, centres: np.ndarray) -> None:
+        self.codebook_: Codebook = make_codebook(centres)
+        self.n_features_in_ = centres.shape[1]
+
+    def _checked_rows(self, X: ArrayLike) -> np.ndarray:
+        self._require_fitted()
+        centres = self.codebook_.centres
+        rows = as_rows(X, centres.dtype)
+        self._require_features(rows, centres.shape[1])
+        require_finite(rows, _LIMITS[rows.itemsize])
+        return rows
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The index of each row's nearest centre; of equally near ones, the first."""
+        rows = self._checked_rows(X)
+        return find_nearest(self.codebook_, rows, self.n_jobs)
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The distance from each row to each centre: (rows, n_clusters)."""
+        rows, codebook = self._checked_rows(X), self.codebook_
+        table = np.empty((len(rows), len(codebook.centres)), rows.dtype)
+
+        def measure(start: int, stop: int) -> None:
+            part = table[start:stop]
+            fill_squared_distances(codebook, rows[start:stop], part, (0, table.shape[1]))
+            np.sqrt(part, out=part)
+
+        map_chunks(measure, len(rows), self.n_jobs, row_ns(codebook), multiple=BLOCK_ROWS)
+        return table
+
+    def score(self, X: ArrayLike, y: Any = None) -> float:
+        """Minus the sum of squared distances to the nearest centres."""
+        rows = self._checked_rows(X)
+        labels = find_nearest(self.codebook_, rows, self.n_jobs)
+        return -float(distances_to_own(rows, self.codebook_.centres, labels, self.n_jobs).sum())
+
+    def fit_predict(self, X: ArrayLike, y: Any = None) -> np.ndarray:
+        return self.fit(X).labels_
+
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> np.ndarray:
+        return self.fit(X).transform(X)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import TransformerTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "clusterer"
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float64", "float32"])
+        return tags
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "centres": self.codebook_.centres,
+            "labels": self.labels_,
+            "inertia": self.inertia_,
+            "n_iter": self.n_iter_,
+        }
+
+    def _restore(self, saved: Saved) -> None:
+        self.cluster_centers_ = saved.array("centres", float_type(saved["centres"]), (None, None))
+        self.labels_ = saved.array("labels", np.int32, (None,), 0, len(self.codebook_.centres) - 1)
+        self.inertia_, self.n_iter_ = saved.number("inertia", 0), saved.integer("n_iter")
+
+
+def float_type(values: Any) -> type:
+    is_single = not hasattr(values, "tocsr") and np.asarray(values).dtype.char in "ef"
+    return np.float32 if is_single else np.float64
+
+
+def _checked_centres(name: str, given: Any, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
+    centres = as_numbers(name, given, dtype)
+    if centres.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, a row a cluster, not {centres.shape}")
+    limit = _LIMITS[centres.itemsize]
+    if (index := first_not_within(centres.reshape(-1), limit)) >= 0:
+        raise ValueError(f"{name} has NaN or a value beyond {limit:g} in row {index // shape[1]}")
+    return centres

@@ -1,0 +1,267 @@
+"""Lloyd's iterations. Work is skipped only where that provably changes no label.
+
+A row keeps bounds on its distances (Hamerly, 2010) and is left alone while they do not cross.
+Otherwise it is compared with the centres that moved, and with all only if that leaves doubt.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import progress
+from .._core.jit import inlined, kernel, piece, relaxed
+from .._core.memory import unsigned
+from .._core.threads import map_chunks
+from .codebook import BLOCK_ROWS, Codebook, choose_origin, make_codebook
+from .nearest import new_workspace, row_ns, search_block, squared_distance
+
+_FEW_MOVED = 0.7  # above this share, searching the moved centres first does not pay
+
+
+class Clustering(NamedTuple):
+    centres: np.ndarray
+    labels: np.ndarray
+    inertia: float
+    n_iter: int
+
+
+class _Bounds(NamedTuple):
+    labels: np.ndarray
+    upper: np.ndarray  # on the distance from a row to its centre
+    lower: np.ndarray  # on the distance to any other
+
+
+class _Step(NamedTuple):
+    """The centres after an update."""
+
+    everyone: Codebook
+    movers: Codebook
+    moved: np.ndarray  # which centres `movers` holds; empty if it is not to be used
+    drift: np.ndarray  # how far each centre went
+    others_drift: np.ndarray  # the farthest that any other went
+
+
+class _Totals(NamedTuple):
+    """Sums of each cluster's rows, kept up as rows come and go."""
+
+    members: np.ndarray  # the cluster in which each row is counted, or -1
+    counts: np.ndarray
+    sums: np.ndarray
+    residues: np.ndarray  # what rounding took from the sums: an outlier leaves no trace
+    changed: np.ndarray
+
+
+def lloyd(
+    rows: np.ndarray, centres: np.ndarray, max_iter: int, tol: float, n_jobs: int | None
+) -> Clustering:
+    """Improve `centres` until no label changes, or they move by less than `tol` of the variance."""
+    n_rows, n_clusters, centres = len(rows), len(centres), centres.copy()
+    origin, drift = choose_origin(rows), np.ones(n_clusters)
+    bounds = _Bounds(np.zeros(n_rows, np.int32), np.zeros(n_rows), np.zeros(n_rows))
+    totals = _Totals(
+        np.full(n_rows, -1, np.int32),
+        np.zeros(n_clusters, np.int64),
+        np.zeros(centres.shape),
+        np.zeros(centres.shape),
+        np.zeros(n_clusters, np.bool_),
+    )
+    _assign(rows, _make_step(centres, origin, drift, n_jobs), bounds, n_jobs)
+    for n_iter in range(1, max_iter + 1):
+        progress.report("k-means", n_iter - 1, max_iter)
+        _recount(rows, bounds.labels, totals)
+        if n_iter == 1:
+            small_shift = tol and tol * _mean_variance(rows, totals, n_jobs)
+        if not totals.counts.all():
+            _fill_empty_clusters(rows, centres, bounds, totals, n_jobs)
+        shift = _move_centres(totals, centres, drift)
+        if shift > 0:
+            _assign(rows, _make_step(centres, origin, drift, n_jobs), bounds, n_jobs)
+        if shift <= small_shift:
+            break
+    progress.report("k-means", max_iter, max_iter)
+    inertia = float(distances_to_own(rows, centres, bounds.labels, n_jobs).sum())
+    return Clustering(centres, bounds.labels, inertia, n_iter)
+
+
+def _make_step(
+    centres: np.ndarray, origin: np.ndarray, drift: np.ndarray, n_jobs: int | None
+) -> _Step:
+    farthest = drift.argmax()
+    others_drift = np.full(len(drift), drift[farthest])
+    others_drift[farthest] = np.partition(drift, -min(2, len(drift)))[-min(2, len(drift))]
+    everyone, moved = make_codebook(centres, origin, n_jobs), np.flatnonzero(drift)
+    if len(moved) > _FEW_MOVED * len(centres) or len(everyone.panels) <= 2:
+        return _Step(everyone, everyone, moved[:0], drift, others_drift)
+    return _Step(
+        everyone, make_codebook(centres[moved], origin, n_jobs), moved, drift, others_drift
+    )
+
+
+def _assign(rows: np.ndarray, step: _Step, bounds: _Bounds, n_jobs: int | None) -> None:
+    def assign(start: int, stop: int) -> None:
+        pending = np.empty(stop - start, np.int32)
+        _assign_range(rows, step, bounds, start, pending, new_workspace(step.everyone))
+
+    # Most rows are skipped in most iterations, hence the discount.
+    map_chunks(assign, len(rows), n_jobs, row_ns(step.movers) / 3, multiple=BLOCK_ROWS)
+
+
+@kernel
+def _assign_range(
+    rows: np.ndarray,
+    step: _Step,
+    bounds: _Bounds,
+    start: int,
+    pending: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    """Bring up to date the labels and bounds of `len(pending)` rows from `start`."""
+    stop = start + len(pending)
+    rows = rows[start:stop]
+    bounds = _Bounds(bounds.labels[start:stop], bounds.upper[start:stop], bounds.lower[start:stop])
+    pending = pending[: _loosen_bounds(step, bounds, pending)]
+    if len(step.moved):
+        pending = pending[: _search_movers(rows, step, bounds, pending, work)]
+    for first in range(0, len(pending), BLOCK_ROWS):
+        picks = pending[first : first + BLOCK_ROWS]
+        found = search_block(step.everyone, rows, picks, work)
+        for slot in range(len(picks)):
+            _set(bounds, picks[slot], found.labels[slot], found.upper[slot], found.lower[slot])
+
+
+@inlined
+def _set(bounds: _Bounds, row: int, label: int, upper: float, lower: float) -> None:
+    row = unsigned(row)
+    bounds.labels[row], bounds.upper[row], bounds.lower[row] = label, upper, lower
+
+
+@piece
+def _loosen_bounds(step: _Step, bounds: _Bounds, pending: np.ndarray) -> int:
+    """Allow for the drift, and list the rows whose bounds now cross. Returns how many."""
+    count = 0
+    for row in range(len(pending)):
+        label = unsigned(bounds.labels[row])
+        upper = bounds.upper[row] + step.drift[label]
+        bounds.upper[row] = upper
+        bounds.lower[row] -= step.others_drift[label]
+        pending[unsigned(count)] = row
+        count += not upper < bounds.lower[row]
+    return count
+
+
+@piece
+def _search_movers(
+    rows: np.ndarray, step: _Step, bounds: _Bounds, pending: np.ndarray, work: np.ndarray
+) -> int:
+    """Settle the rows that the moved centres alone decide. Returns how many stay in `pending`."""
+    count = 0
+    for first in range(0, len(pending), BLOCK_ROWS):
+        picks = pending[first : first + BLOCK_ROWS]
+        found = search_block(step.movers, rows, picks, work)
+        for slot in range(len(picks)):
+            row = picks[slot]
+            label = bounds.labels[row]
+            unmoved = bounds.lower[row] + step.others_drift[label]  # the bound as it was
+            if step.drift[label] > 0:
+                label, upper = step.moved[found.labels[slot]], np.float64(found.upper[slot])
+                lower = min(unmoved, found.lower[slot])
+            else:
+                upper, lower = bounds.upper[row], min(unmoved, found.floor[slot])
+            _set(bounds, row, label, upper, lower)
+            pending[count] = row
+            count += not upper < lower
+    return count
+
+
+@kernel
+def _recount(rows: np.ndarray, labels: np.ndarray, totals: _Totals) -> None:
+    for row in range(len(rows)):
+        old, new = totals.members[row], labels[row]
+        if old != new:
+            if old >= 0:
+                _add_row(totals, old, rows[row], -1.0)
+            _add_row(totals, new, rows[row], 1.0)
+            totals.members[row] = new
+
+
+@inlined
+def _add_row(totals: _Totals, cluster: int, row: np.ndarray, sign: float) -> None:
+    totals.counts[cluster] += int(sign)
+    totals.changed[cluster] = True
+    sums, residues = totals.sums[cluster], totals.residues[cluster]
+    for feature in range(len(row)):  # Knuth's two-sum
+        before, term = sums[feature], sign * row[feature]
+        after = before + term
+        added = after - before
+        sums[feature] = after
+        residues[feature] += (before - (after - added)) + (term - added)
+
+
+@kernel
+def _move_centres(totals: _Totals, centres: np.ndarray, drift: np.ndarray) -> float:
+    """Put centres at their clusters' means. Returns the sum of the squared distances gone."""
+    shift = 0.0
+    for cluster in range(len(centres)):
+        squared = 0.0
+        if totals.changed[cluster] and totals.counts[cluster]:
+            squared = _move_centre(totals, cluster, centres[cluster])
+        totals.changed[cluster] = False
+        drift[cluster] = squared**0.5
+        shift += squared
+    return shift
+
+
+@relaxed
+def _move_centre(totals: _Totals, cluster: int, centre: np.ndarray) -> float:
+    sums, residues, count = totals.sums[cluster], totals.residues[cluster], totals.counts[cluster]
+    squared = 0.0
+    for feature in range(len(centre)):
+        before = np.float64(centre[feature])
+        centre[feature] = (sums[feature] + residues[feature]) / count
+        squared += (centre[feature] - before) * (centre[feature] - before)
+    return squared
+
+
+def _fill_empty_clusters(
+    rows: np.ndarray, centres: np.ndarray, bounds: _Bounds, totals: _Totals, n_jobs: int | None
+) -> None:
+    """Give each empty cluster one of the rows that are farthest from their centres."""
+    distances = distances_to_own(rows, centres, bounds.labels, n_jobs)
+    # A mean of equal rows may be off by rounding; moving those would go on for ever.
+    rounding = np.square(4 * np.finfo(rows.dtype).eps * centres, dtype=np.float64).sum(1)
+    apart = np.flatnonzero(distances > rounding[bounds.labels])
+    if len(apart) > len(centres):  # enough, as a cluster either takes a row or holds one back
+        apart = apart[np.argpartition(-distances[apart], len(centres))[: len(centres)]]
+    counts, empty = totals.counts.copy(), np.flatnonzero(totals.counts == 0).tolist()
+    for row in apart[np.argsort(-distances[apart], kind="stable")]:
+        if empty and counts[bounds.labels[row]] > 1:
+            counts[bounds.labels[row]] -= 1
+            bounds.labels[row], bounds.upper[row], bounds.lower[row] = empty.pop(0), np.inf, 0
+    _recount(rows, bounds.labels, totals)
+
+
+def _mean_variance(rows: np.ndarray, totals: _Totals, n_jobs: int | None) -> float:
+    mean = (totals.sums.sum(0, keepdims=True) / len(rows)).astype(rows.dtype)
+    distances = distances_to_own(rows, mean, np.zeros(len(rows), np.int32), n_jobs)
+    return float(distances.sum()) / rows.size
+
+
+def distances_to_own(
+    rows: np.ndarray, centres: np.ndarray, labels: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
+    """The squared distance from each row to the centre that its label names."""
+    distances = np.empty(len(rows))
+
+    def measure(start: int, stop: int) -> None:
+        _measure_own(rows[start:stop], centres, labels[start:stop], distances[start:stop])
+
+    map_chunks(measure, len(rows), n_jobs, item_ns=2 + rows.shape[1] / 8)
+    return distances
+
+
+@kernel
+def _measure_own(
+    rows: np.ndarray, centres: np.ndarray, labels: np.ndarray, distances: np.ndarray
+) -> None:
+    for row in range(len(rows)):
+        distances[row] = squared_distance(rows[row], centres[labels[row]])
