@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.checks import as_labels, as_numbers, whole_number
-from .clips import Clips
-from .skeleton import SkeletonLike, as_skeleton
+from .intake import Intake
+from .skeleton import Skeleton, SkeletonLike, as_skeleton
 
 
 class Segment(NamedTuple):
@@ -31,13 +31,14 @@ class Dataset:
         segments: for uncut recordings, a list of (label, start, stop) a clip; otherwise None.
         splits: given splits, (splits, clips) with True for a test clip; otherwise None.
         window: the length of each clip if clips are windows of recordings; otherwise None.
+        intake: the choices of joints, coordinates and scale that `clips` went through, or None.
         format: what the clips were read from.
         notes: what was left out or mended while reading.
     """
 
     def __init__(
         self,
-        clips: Clips,
+        clips: Sequence[Any] | np.ndarray,
         labels: ArrayLike | None = None,
         subjects: ArrayLike | None = None,
         names: ArrayLike | None = None,
@@ -46,6 +47,7 @@ class Dataset:
         segments: Sequence[Sequence[tuple[Any, int, int]]] | None = None,
         splits: ArrayLike | None = None,
         window: int | None = None,
+        intake: Intake | None = None,
         format: str = "arrays",
         notes: Sequence[str] = (),
     ) -> None:
@@ -58,6 +60,7 @@ class Dataset:
         self.segments = None if segments is None else [list(spans) for spans in segments]
         self.splits = None if splits is None else np.atleast_2d(np.asarray(splits, bool))
         self.window = None if window is None else whole_number("window", window)
+        self.intake = intake
         self.format = format
         self.notes = tuple(notes)
         if self.segments is not None and len(self.segments) != len(self):
@@ -101,6 +104,41 @@ class Dataset:
     def replace(self, **changes: Any) -> "Dataset":
         """A data set that differs in the given attributes, and shares the rest."""
         return Dataset(**vars(self) | changes)
+
+    def skeleton_for(self, named: Skeleton | None) -> Skeleton | None:
+        """The skeleton to learn with, for a model that was given the skeleton `named`."""
+        if named is None or self.skeleton is None:
+            return named or self.skeleton
+        if list(map(self.skeleton.find, named.joints)) == list(range(len(self.skeleton))):
+            return named
+        if self.intake is not None and named == self.intake.source:
+            return self.skeleton
+        raise ValueError(
+            f"the model's skeleton is {named.name}, but that of the data is {self.skeleton.name}; "
+            "give the model none, or choose the joints with load(..., joints=...)"
+        )
+
+    def clips_for(self, skeleton: Skeleton | None, intake: Intake | None) -> list[np.ndarray]:
+        """The clips as a model with this skeleton and intake needs them: joints go by name."""
+        clips = self.clips
+        if self.skeleton is not None and skeleton is not None and self.skeleton != skeleton:
+            try:
+                joints = self.skeleton.locate(skeleton)
+            except ValueError as error:
+                raise ValueError(
+                    f"{error}, which the model learned from; train on the joints that both have"
+                ) from None
+            clips = [clip.take(joints, axis=1) for clip in clips]
+        if intake is None:
+            return clips
+        if self.intake is not None and self.intake.source == intake.source:
+            ours, theirs = self.intake.min_visibility, intake.min_visibility
+            if None not in (ours, theirs) and ours != theirs:
+                raise ValueError(
+                    f"the data were read with min_visibility={ours}, but the model learned with "
+                    f"{theirs}; read them with load(..., like=model)"
+                )
+        return [intake.apply(clip) for clip in clips]
 
     def __repr__(self) -> str:
         counts = [f"{len(self)} clips"] + [

@@ -1,15 +1,20 @@
 """Which joints a clip has, and how they are joined."""
 
+import fnmatch
 import functools
+import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from .layouts import LAYOUTS
 
 _SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
+Joints = str | Sequence[str | int]
 
 
 def plain_name(joint: str) -> str:
@@ -80,6 +85,25 @@ class Skeleton:
         layout = LAYOUTS[name.lower()]
         return Skeleton(list(layout), list(layout.values()), name.lower())
 
+    @staticmethod
+    def numbered(n_joints: int) -> "Skeleton":
+        """Loose points, for joints that have no names."""
+        return Skeleton([f"joint_{index}" for index in range(n_joints)])
+
+    @staticmethod
+    def from_file(path: str | os.PathLike[str]) -> "Skeleton":
+        """A skeleton from JSON: `{"joints": [names], "parents": [names, indices or null]}`."""
+        try:
+            content = json.loads(Path(path).read_bytes())
+            joints, parents = content["joints"], content.get("parents")
+            return Skeleton(joints, parents, content.get("name", Path(path).stem))
+        except OSError as error:
+            raise ValueError(f"{path}: {error.strerror}") from None
+        except (KeyError, TypeError, RecursionError):
+            raise ValueError(f'{path}: expected {{"joints": [...], "parents": [...]}}') from None
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
     def __len__(self) -> int:
         return len(self.joints)
 
@@ -96,8 +120,50 @@ class Skeleton:
 
     def index(self, joint: str) -> int:
         if (found := self.find(joint)) is None:
-            raise ValueError(f"no joint is called {joint!r}; there are {', '.join(self.joints)}")
+            raise ValueError(f"no joint is called {joint!r}; there are {_some(self.joints, 40)}")
         return found
+
+    def select(self, joints: Joints) -> Sequence[int]:
+        """Indices for names, patterns (`left_*`), indices, ranges (`11-16`) and built-in skeletons.
+
+        Give a list, or one string with commas.
+        """
+        wishes = joints.split(",") if isinstance(joints, str) else joints
+        chosen = dict.fromkeys(
+            index for wish in wishes for index in self._select(str(wish).strip())
+        )
+        if not chosen:
+            raise ValueError("joints must name at least one joint")
+        return tuple(chosen)
+
+    def _select(self, wish: str) -> Sequence[int]:
+        if span := re.fullmatch(r"([0-9]+)(?:-([0-9]+))?", wish):
+            first, last = int(span[1]), int(span[2] or span[1])
+            if not first <= last < len(self):
+                raise ValueError(f"joints count from 0 to {len(self) - 1}, so {wish} is not one")
+            return range(first, last + 1)
+        if wish.lower() in LAYOUTS:
+            return self.locate(Skeleton.named(wish))
+        matches = fnmatch.filter(self._positions, wish.lower())
+        return [self._positions[name] for name in matches] or [self.index(wish)]
+
+    def locate(self, other: "Skeleton") -> tuple[int, ...]:
+        """Where each joint of `other` is in this skeleton, by name."""
+        if lacking := [joint for joint in other.joints if self.find(joint) is None]:
+            raise ValueError(f"skeleton {self.name} lacks {_some(lacking, 8)} of {other.name}")
+        return tuple(map(self.index, other.joints))
+
+    def subset(self, indices: Sequence[int]) -> "Skeleton":
+        """The given joints, each hanging from its nearest ancestor among them."""
+        if list(indices) == list(range(len(self))):
+            return self
+        places = {joint: place for place, joint in enumerate(indices)} | {-1: -1}
+        parents = []
+        for joint in indices:
+            while (joint := self.parents[joint]) not in places:
+                pass
+            parents.append(places[joint])
+        return Skeleton([self.joints[i] for i in indices], parents, f"part of {self.name}")
 
     @functools.cached_property
     def bones(self) -> tuple[tuple[int, int], ...]:
@@ -116,15 +182,30 @@ class Skeleton:
         return {"name": self.name, "joints": list(self.joints), "parents": list(self.parents)}
 
 
-SkeletonLike = Skeleton | str | Mapping[str, Any] | None
+def _some(names: Sequence[str], limit: int) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" * (len(names) > limit))
+
+
+SkeletonLike = Skeleton | str | os.PathLike[str] | Mapping[str, Any] | None
 
 
 def as_skeleton(skeleton: SkeletonLike) -> Skeleton | None:
-    """A Skeleton from itself, a built-in name or the result of `as_dict`."""
+    """A Skeleton from itself, a built-in name, a JSON file or the result of `as_dict`."""
     if skeleton is None or isinstance(skeleton, Skeleton):
         return skeleton
+    if isinstance(skeleton, os.PathLike) or (
+        isinstance(skeleton, str) and skeleton.lower().endswith(".json")
+    ):
+        return Skeleton.from_file(skeleton)
     if isinstance(skeleton, str):
         return Skeleton.named(skeleton)
     if isinstance(skeleton, Mapping) and "joints" in skeleton:
         return Skeleton(skeleton["joints"], skeleton.get("parents"), skeleton.get("name", "custom"))
-    raise ValueError(f"skeleton must be a Skeleton or a built-in name, not {skeleton!r}")
+    raise ValueError(f"skeleton must be a Skeleton, a built-in name or a file, not {skeleton!r}")
+
+
+def saved_skeleton(saved: Any) -> Skeleton | None:
+    """Undo `as_dict`. Unlike `as_skeleton`, it opens no file that a model file might name."""
+    if saved is not None and not isinstance(saved, Mapping):
+        raise ValueError("the skeleton is not a list of joints")
+    return as_skeleton(saved)

@@ -11,7 +11,9 @@ from .._core.checks import encode_labels
 from .._core.estimator import Classifier
 from .._core.inference import Inference
 from ..data.clips import Clips, Packed, pack
-from ..data.skeleton import SkeletonLike, as_skeleton
+from ..data.dataset import Dataset
+from ..data.intake import Intake
+from ..data.skeleton import SkeletonLike, as_skeleton, saved_skeleton
 
 
 class ClipClassifier(Classifier):
@@ -21,15 +23,25 @@ class ClipClassifier(Classifier):
         classes_: the sorted labels, which are the columns of `predict_proba`.
         skeleton_: the Skeleton, or None.
         n_joints_, n_dims_: the shape of a frame.
+        intake_: the choices that the training Dataset was read with, or None. They are applied to
+            whatever is predicted on, unless it has been through them.
+        window_: the length of the windows that the model learned from, or None for whole clips.
     """
 
     skeleton: SkeletonLike
+    intake_: Intake | None = None
+    window_: int | None = None
 
-    def fit(self, X: Clips, y: ArrayLike) -> Self:
-        """Learn from clips `X` and their labels `y`."""
-        batch = pack(X)
+    def fit(self, X: Clips | Dataset, y: ArrayLike | None = None) -> Self:
+        """Learn from clips `X` and their labels `y`, or from a Dataset."""
         draft = copy.copy(self)  # a fit that fails or is interrupted leaves this model as it was
         draft.skeleton_ = as_skeleton(self.skeleton)
+        draft.intake_ = draft.window_ = None
+        if isinstance(X, Dataset):
+            draft.skeleton_ = X.skeleton_for(draft.skeleton_)
+            draft.intake_, draft.window_ = X.intake, X.window
+            X, y = X.clips, X.labels if y is None else y
+        batch = pack(X)
         _, draft.n_joints_, draft.n_dims_ = batch.frames.shape
         draft._require_matching_skeleton()
         draft.classes_, codes = encode_labels(y, batch.n_clips)
@@ -37,9 +49,16 @@ class ClipClassifier(Classifier):
         vars(self).update(vars(draft))
         return self
 
-    def predict_proba(self, X: Clips) -> np.ndarray:
+    def predict_proba(self, X: Clips | Dataset) -> np.ndarray:
         """(clips, classes) probabilities, in the order of `classes_`."""
         return self._probabilities(self._pack(X))
+
+    def score(
+        self, X: Clips | Dataset, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The share of clips that are labelled right. A Dataset brings its own labels."""
+        labels: Any = X.labels if y is None and isinstance(X, Dataset) else y
+        return super().score(X, labels, sample_weight)
 
     def _fit(self, batch: Packed, codes: np.ndarray) -> None:
         """Learn from checked clips and their int32 indices into `classes_`."""
@@ -51,10 +70,13 @@ class ClipClassifier(Classifier):
     def _inference(self) -> Inference:
         raise NotImplementedError
 
-    def _pack(self, clips: Clips) -> Packed:
+    def _pack(self, clips: Clips | Dataset) -> Packed:
         """Clips to predict on, checked against what the model learned from."""
         self._require_fitted()
-        batch = pack(clips)
+        if isinstance(clips, Dataset):
+            batch = pack(clips.clips_for(self.skeleton_, self.intake_))
+        else:
+            batch = pack(clips if self.intake_ is None else self.intake_.apply_to_each(clips))
         _, n_joints, n_dims = batch.frames.shape
         if (n_joints, n_dims) != (self.n_joints_, self.n_dims_):
             raise ValueError(
@@ -76,13 +98,18 @@ class ClipClassifier(Classifier):
             "skeleton": self.skeleton_,
             "n_joints": self.n_joints_,
             "n_dims": self.n_dims_,
+            "intake": self.intake_,
+            "window": self.window_,
         }
 
     def _restore(self, saved: Saved) -> None:
         self.classes_ = saved.labels("classes")
-        self.skeleton_ = as_skeleton(saved["skeleton"])
+        self.skeleton_ = saved_skeleton(saved["skeleton"])
         self.n_joints_, self.n_dims_ = saved.integer("n_joints"), saved.integer("n_dims", 2, 3)
         self._require_matching_skeleton()
+        if "intake" in saved:
+            self.intake_ = Intake.from_saved(saved.part("intake"), self.n_joints_, self.n_dims_)
+        self.window_ = saved.integer("window") if "window" in saved else None
         if isinstance(self.skeleton, dict):
             self.skeleton = as_skeleton(self.skeleton)
 
