@@ -1,0 +1,341 @@
+"""A hidden Markov model over a finite alphabet."""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core import progress
+from .._core.archive import Saved
+from .._core.checks import (
+    RandomState,
+    as_numbers,
+    one_of,
+    random_generator,
+    real_number,
+    whole_number,
+)
+from .._core.estimator import Estimator
+from .._core.jit import inlined, kernel
+from .._core.threads import thread_count
+from .hmm_logs import best_paths, in_logarithms
+from .hmm_passes import expectations, log_likelihoods
+from .hmm_scaled import Chain, make_chain
+from .hmm_sequences import SequenceList, Sequences, pack_sequences
+
+TOPOLOGIES = ("ergodic", "left-to-right")
+MAX_STATES = 4096
+MAX_EMISSIONS = 2**26  # states times symbols
+_NAMES = ("startprob", "transmat", "emissionprob")
+_SUM_TOLERANCE = 1e-5  # admits float32 probabilities
+
+
+class Parameters(NamedTuple):
+    """Probabilities, or counts in their shapes."""
+
+    start: np.ndarray  # (states,)
+    transitions: np.ndarray  # (from, to)
+    emissions: np.ndarray  # (states, symbols)
+
+
+class DiscreteHMM(Estimator):
+    """A hidden Markov model whose observations are the whole numbers below `n_symbols`.
+
+    Every method takes a list of sequences of any lengths, or one 2-D array.
+
+    Args:
+        n_states: the number of hidden states.
+        n_symbols: the size of the alphabet; by default, up to the largest symbol in `fit`.
+        n_iter: the most Baum-Welch iterations.
+        tol: stop once an iteration gains less log-likelihood than this; 0 never stops early.
+        topology: "ergodic" allows every transition and starts from random emissions.
+            "left-to-right" begins in state 0, stays or moves one state on, and starts from each
+            sequence cut into equal parts.
+        smoothing: a count added to every emission, and to every start and transition that the
+            first parameters allow. With 0, a symbol that `fit` never saw is impossible.
+        startprob, transmat, emissionprob: first parameters, in place of the topology's.
+
+    Attributes:
+        startprob_, transmat_, emissionprob_: (states,), (states, states) and (states, symbols).
+            They are read-only, but may be replaced.
+        history_: what Baum-Welch maximises, before each iteration: the log-likelihood, plus
+            `smoothing` times the logarithms of the smoothed parameters.
+        n_iter_: the number of iterations made.
+    """
+
+    def __init__(
+        self,
+        n_states: int = 4,
+        n_symbols: int | None = None,
+        n_iter: int = 100,
+        tol: float = 1e-2,
+        *,
+        topology: str = "ergodic",
+        smoothing: float = 1e-2,
+        startprob: ArrayLike | None = None,
+        transmat: ArrayLike | None = None,
+        emissionprob: ArrayLike | None = None,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_states = n_states
+        self.n_symbols = n_symbols
+        self.n_iter = n_iter
+        self.tol = tol
+        self.topology = topology
+        self.smoothing = smoothing
+        self.startprob = startprob
+        self.transmat = transmat
+        self.emissionprob = emissionprob
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def from_parameters(
+        cls, startprob: ArrayLike, transmat: ArrayLike, emissionprob: ArrayLike, **options: Any
+    ) -> Self:
+        """A model that is ready for use as given. `fit` would start from the same parameters."""
+        given = _checked(startprob, transmat, emissionprob)
+        n_states, n_symbols = given.emissions.shape
+        first: dict[str, Any] = dict(zip(_NAMES, given, strict=True))
+        model = cls(n_states, n_symbols, **first, **options)
+        model._adopt(given, [])
+        return model
+
+    def fit(self, X: SequenceList, y: None = None) -> Self:
+        """Learn from the sequences `X` by Baum-Welch."""
+        n_iter, tol = whole_number("n_iter", self.n_iter, 0), real_number("tol", self.tol, 0)
+        smoothing = real_number("smoothing", self.smoothing, 0, 1e12)
+        thread_count(self.n_jobs)
+        batch, first = self._prepare(X)
+        extra = Parameters(
+            smoothing * (first.start > 0),
+            smoothing * (first.transitions > 0),
+            np.full_like(first.emissions, smoothing),
+        )
+        self._adopt(*baum_welch(batch, first, extra, n_iter, tol, self.n_jobs))
+        return self
+
+    def score_samples(self, X: SequenceList) -> np.ndarray:
+        """Each sequence's log-likelihood: minus infinity if the model cannot produce it."""
+        chain, batch = self._pack(X)
+        return log_likelihoods(chain, batch, self.n_jobs)
+
+    def score(self, X: SequenceList, y: None = None) -> float:
+        """The log-likelihood of all the sequences together."""
+        return float(self.score_samples(X).sum())
+
+    def decode(self, X: SequenceList) -> tuple[np.ndarray, list[np.ndarray]]:
+        """By Viterbi: each sequence's log-probability with its best path, and those paths."""
+        chain, batch = self._pack(X)
+        if self._logs is None:
+            self._logs: Chain | None = in_logarithms(chain)
+        scores, paths = best_paths(self._logs, batch, self.n_jobs)
+        return scores, batch.split(paths)
+
+    def predict(self, X: SequenceList) -> list[np.ndarray]:
+        """Each sequence's most probable path of states."""
+        return self.decode(X)[1]
+
+    def predict_proba(self, X: SequenceList) -> list[np.ndarray]:
+        """Each sequence's (steps, states) posteriors; all zero if the model cannot produce it."""
+        chain, batch = self._pack(X)
+        posteriors = np.zeros((len(batch.symbols), chain.n_states))
+        expectations(chain, batch, self.n_jobs, posteriors)
+        return batch.split(posteriors)
+
+    def sample(
+        self, n_steps: int, random_state: RandomState = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Draw one sequence: its symbols and its states. The seed defaults to the model's."""
+        self._current_chain()
+        n_steps = whole_number("n_steps", n_steps)
+        rng = random_generator(self.random_state if random_state is None else random_state)
+        moves = _thresholds(np.vstack([self.transmat_, self.startprob_]))
+        emissions, state = _thresholds(self.emissionprob_), len(self.transmat_)
+        symbols, states = np.empty((2, n_steps), np.int64)
+        for first in range(0, n_steps, 2**16):
+            draws = rng.random((min(2**16, n_steps - first), 2))
+            state = _walk(moves, emissions, state, draws, symbols[first:], states[first:])
+        return symbols, states
+
+    def _prepare(self, X: SequenceList) -> tuple[Sequences, Parameters]:
+        """The checked sequences, and the parameters to start from."""
+        n_states = whole_number("n_states", self.n_states, 1, MAX_STATES)
+        is_ergodic = one_of("topology", self.topology, TOPOLOGIES) == "ergodic"
+        rng, n_symbols = random_generator(self.random_state), self.n_symbols
+        if n_symbols is None and self.emissionprob is not None:
+            n_symbols = np.atleast_1d(as_numbers("emissionprob", self.emissionprob)).shape[-1]
+        if n_symbols is None:
+            batch = pack_sequences(X, MAX_EMISSIONS // n_states)
+            n_symbols = int(batch.symbols.max()) + 1
+        else:
+            n_symbols = whole_number("n_symbols", n_symbols, 1, MAX_EMISSIONS // n_states)
+            batch = pack_sequences(X, n_symbols)
+        if is_ergodic:
+            guess = _ergodic_guess(batch, n_states, n_symbols, rng)
+        else:
+            guess = left_to_right_guess(batch, n_states, n_symbols)
+        given = (self.startprob, self.transmat, self.emissionprob)
+        first = [
+            own if each is None else _distributions(name, each, own.shape)
+            for name, each, own in zip(_NAMES, given, guess, strict=True)
+        ]
+        return batch, Parameters(*first)
+
+    def _adopt(self, parameters: Parameters, history: list[float]) -> None:
+        for array in parameters:
+            array.flags.writeable = False  # the chain is a copy, and would miss an edit in place
+        self._chain, self._logs, self._chained = make_chain(*parameters), None, parameters
+        self.startprob_, self.transmat_, self.emissionprob_ = parameters
+        self.history_, self.n_iter_ = np.array(history), len(history)
+
+    def _current_chain(self) -> Chain:
+        self._require_fitted()
+        current = [getattr(self, f"{name}_", None) for name in _NAMES]
+        chained = getattr(self, "_chained", None)
+        if chained is None or any(a is not b for a, b in zip(current, chained, strict=True)):
+            self._adopt(_checked(*current), list(getattr(self, "history_", [])))
+        return self._chain
+
+    def _pack(self, X: SequenceList) -> tuple[Chain, Sequences]:
+        chain = self._current_chain()
+        return chain, pack_sequences(X, len(chain.emissions))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
+
+    def _state(self) -> dict[str, Any]:
+        self._current_chain()
+        return dict(zip(_NAMES, self._chained, strict=True)) | {"history": self.history_}
+
+    def _restore(self, saved: Saved) -> None:
+        history = saved.array("history", np.float64, (None,))
+        self._adopt(_checked(*(saved[name] for name in _NAMES)), history.tolist())
+
+
+def _distributions(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A copy of `values`, whose rows must be probabilities."""
+    rows = as_numbers(name, values, np.float64).copy()
+    if rows.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {rows.shape}")
+    if not np.all((rows >= 0) & (rows <= 1 + _SUM_TOLERANCE)):
+        raise ValueError(f"{name} must hold probabilities, from 0 to 1")
+    sums = rows.sum(axis=-1, keepdims=True)
+    errors = np.abs(sums - 1).ravel()
+    if errors.max() > _SUM_TOLERANCE:
+        row = errors.argmax()
+        raise ValueError(f"row {row} of {name} sums to {sums.flat[row]:.6g}; make it sum to 1")
+    return rows if errors.max() < 1e-14 else rows / sums  # a saved model comes back bit for bit
+
+
+def _checked(start: Any, transitions: Any, emissions: Any) -> Parameters:
+    shape = as_numbers("emissionprob", emissions, np.float64).shape
+    if len(shape) != 2 or 0 in shape:
+        raise ValueError(f"emissionprob must have shape (states, symbols), not {shape}")
+    n_states = whole_number("the number of states", shape[0], 1, MAX_STATES)
+    given, shapes = (start, transitions, emissions), ((n_states,), (n_states, n_states), shape)
+    return Parameters(*map(_distributions, _NAMES, given, shapes))
+
+
+def _normalised(counts: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """Rows that sum to 1. One with no counts, as of a state never left, is from `otherwise`."""
+    sums = counts.sum(axis=-1, keepdims=True)
+    return np.divide(counts, sums, out=otherwise.copy(), where=sums > 1e-200)
+
+
+def _ergodic_guess(
+    batch: Sequences, n_states: int, n_symbols: int, rng: np.random.Generator
+) -> Parameters:
+    frequencies = np.bincount(batch.symbols, minlength=n_symbols)
+    emissions = (frequencies + 0.1) * (0.05 + rng.exponential(size=(n_states, n_symbols)))
+    emissions /= emissions.sum(axis=1, keepdims=True)
+    transitions = rng.dirichlet(np.full(n_states, 4.0), n_states)
+    return Parameters(np.full(n_states, 1 / n_states), transitions, emissions)
+
+
+def left_to_right_guess(batch: Sequences, n_states: int, n_symbols: int) -> Parameters:
+    """What the model would be if each sequence spent an equal time in every state."""
+    lengths = np.diff(batch.offsets)
+    steps = np.arange(len(batch.symbols)) - batch.offsets[:-1].repeat(lengths)
+    states = steps * n_states // np.maximum(lengths, n_states).repeat(lengths)
+    counts = np.bincount(states * n_symbols + batch.symbols, minlength=n_states * n_symbols)
+    emissions = counts.reshape(n_states, n_symbols) + 1 / n_symbols
+    leaving = min(n_states / lengths.mean(), 0.5)
+    transitions = (1 - leaving) * np.eye(n_states) + leaving * np.eye(n_states, k=1)
+    transitions[-1, -1] = 1
+    start = np.eye(1, n_states)[0]
+    return Parameters(start, transitions, emissions / emissions.sum(axis=1, keepdims=True))
+
+
+def expected_counts(
+    model: Parameters, batch: Sequences, n_jobs: int | None
+) -> tuple[float, Parameters]:
+    """The batch's log-likelihood, and how often each parameter is expected to be used."""
+    scores, counts = expectations(make_chain(*model), batch, n_jobs)
+    if (score := float(scores.sum())) == -math.inf:
+        raise ValueError(
+            f"sequence {scores.argmin()} is impossible under the first parameters; "
+            "replace their zeros with small probabilities"
+        )
+    real = slice(len(model.start))
+    return score, Parameters(
+        counts.start[real], counts.onward[real, real], counts.emissions[:, real].T
+    )
+
+
+def baum_welch(
+    batch: Sequences,
+    model: Parameters,
+    extra: Parameters,
+    n_iter: int,
+    tol: float,
+    n_jobs: int | None,
+) -> tuple[Parameters, list[float]]:
+    """Improve `model`, adding the `extra` counts. Also gives the objective before each step."""
+    history: list[float] = []
+    for iteration in range(n_iter):
+        progress.report("Baum-Welch", iteration, n_iter)
+        objective, counts = expected_counts(model, batch, n_jobs)
+        for weights, rows in zip(extra, model, strict=True):
+            if weights.any():
+                objective += float((weights * np.log(np.maximum(rows, 1e-300))).sum())
+        history.append(objective)
+        model = Parameters(*map(_normalised, map(np.add, counts, extra), model))
+        if tol > 0 and iteration > 0 and objective - history[-2] < tol:
+            break
+    progress.report("Baum-Welch", n_iter, n_iter)
+    return model, history
+
+
+def _thresholds(rows: np.ndarray) -> np.ndarray:
+    """Running sums that end on exactly 1, so that no draw lands on a probability of zero."""
+    sums = rows.cumsum(axis=1)
+    return np.ascontiguousarray(sums / sums[:, -1:])
+
+
+@inlined
+def _pick(thresholds: np.ndarray, draw: float) -> int:
+    """The first threshold above `draw`, by a binary search whose steps do not branch."""
+    low, size = 0, len(thresholds)
+    while size > 1:
+        half = size // 2
+        low += half * (thresholds[low + half - 1] <= draw)
+        size -= half
+    return low
+
+
+@kernel
+def _walk(
+    moves: np.ndarray,
+    emissions: np.ndarray,
+    state: int,
+    draws: np.ndarray,
+    symbols: np.ndarray,
+    states: np.ndarray,
+) -> int:
+    for step in range(len(draws)):
+        state = _pick(moves[state], draws[step, 0])
+        states[step], symbols[step] = state, _pick(emissions[state], draws[step, 1])
+    return state
