@@ -21,6 +21,7 @@ from .._core.checks import (
 )
 from .._core.errors import DataWarning
 from .._core.estimator import Estimator
+from .._core.floats import as_floats
 from .._core.threads import map_chunks, thread_count
 from .codebook import BLOCK_ROWS, Codebook, make_codebook
 from .kmeans_lloyd import distances_to_own, lloyd
@@ -68,7 +69,7 @@ class KMeans(Estimator):
         n_clusters = whole_number("n_clusters", self.n_clusters)
         max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol, 0)
         n_jobs = thread_count(self.n_jobs)
-        rows = as_rows(X, float_type(X))
+        rows = _as_float_rows(X)
         require_finite(rows, _LIMITS[rows.itemsize])
         if len(rows) < n_clusters:
             raise ValueError(
@@ -80,7 +81,7 @@ class KMeans(Estimator):
         if (n_used := np.count_nonzero(np.bincount(best.labels))) < n_clusters:
             message = (
                 f"only {n_used} of the {n_clusters} clusters have rows: X has too few distinct "
-                "rows, or a cluster emptied in the last iteration; lower n_clusters or raise max_iter"
+                "rows (lower n_clusters), or a cluster emptied at the very end (raise max_iter)"
             )
             warnings.warn(message, DataWarning, stacklevel=2)
         self._set_centres(best.centres)
@@ -112,8 +113,8 @@ class KMeans(Estimator):
 
     @cluster_centers_.setter
     def cluster_centers_(self, centres: ArrayLike) -> None:
-        shape = as_rows(centres, np.float64).shape
-        self._set_centres(_checked_centres("centres", centres, float_type(centres), shape).copy())
+        given = _as_float_rows(centres)
+        self._set_centres(_checked_centres("centres", given, given.dtype, given.shape).copy())
 
     def _set_centres(self, centres: np.ndarray) -> None:
         self.codebook_: Codebook = make_codebook(centres)
@@ -174,14 +175,14 @@ class KMeans(Estimator):
         }
 
     def _restore(self, saved: Saved) -> None:
-        self.cluster_centers_ = saved.array("centres", float_type(saved["centres"]), (None, None))
+        self.cluster_centers_ = saved["centres"]
         self.labels_ = saved.array("labels", np.int32, (None,), 0, len(self.codebook_.centres) - 1)
         self.inertia_, self.n_iter_ = saved.number("inertia", 0), saved.integer("n_iter")
 
 
-def float_type(values: Any) -> type:
-    is_single = not hasattr(values, "tocsr") and np.asarray(values).dtype.char in "ef"
-    return np.float32 if is_single else np.float64
+def _as_float_rows(X: ArrayLike) -> np.ndarray:
+    values = as_floats("X", X)
+    return as_rows(values, values.dtype)
 
 
 def _checked_centres(name: str, given: Any, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:

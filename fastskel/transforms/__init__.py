@@ -1,0 +1,1 @@
+"""Haar, cosine and Fourier transforms along any axis of an array."""
