@@ -19,6 +19,12 @@ def aligned_empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % VECTOR_BYTES)
 
 
+def aligned_copy(values: np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
+    copy = aligned_empty(values.shape, dtype)
+    copy[...] = values
+    return copy
+
+
 def _view_type(array: Any, dtype: Any, ndim: int) -> Any:
     if array.layout != "C":
         raise TypeError(f"a view needs a C-contiguous array, not {array}")

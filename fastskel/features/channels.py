@@ -1,0 +1,114 @@
+"""Tracks as channels: where each bone points, and which way each joint moves.
+
+Every direction is split into its six halves (right, left, up, down, near, far; four in 2D), so
+that a product of two channels can tell "both rise" from "both fall".
+"""
+
+import math
+
+import numpy as np
+
+from .._core.jit import inlined, piece
+from .._core.memory import carve, padded
+from .._core.vectors import LANES, Vec, load, maximum, splat, store, total
+from .body import Body, twin_bones
+from .tracks import (
+    N_STEPS,
+    TRACK_LENGTH,
+    difference,
+    norm,
+    trace,
+    track_start,
+    tracks_workspace_size,
+)
+
+# Lengths are in body radii. An arrow of the "soft" length counts half, so noise has no direction.
+BONE_WEIGHT = 0.5
+SOFT_BONE = 0.03
+SOFT_MOVE = 0.3
+LEAST_RANGE = 0.025
+
+
+@inlined
+def count_channels(n_joints: int, n_dims: int) -> int:
+    return (2 * n_joints - 1) * 2 * n_dims
+
+
+@inlined
+def channels_workspace_size(n_frames: int, n_joints: int) -> int:
+    own = padded(n_joints * 3 * TRACK_LENGTH) + padded(n_joints)
+    return own + tracks_workspace_size(n_frames, n_joints)
+
+
+@piece
+def fill_channels(body: Body, clip: np.ndarray, out: np.ndarray, work: np.ndarray) -> None:
+    """Fill the first rows of `out`, (channels, N_STEPS): bones, then joints; NaN if unseen."""
+    n_joints, n_bones, n_dims = len(body.joints), len(body.bones), clip.shape[2]
+    tracks, work = carve(work, (n_joints, 3, TRACK_LENGTH))
+    emphasis, work = carve(work, (n_joints,))
+    trace(body, clip, tracks, work)
+    _emphasise(tracks, emphasis)
+    for arrow in range(n_bones + n_joints):
+        if arrow < n_bones:
+            origin, to = track_start(body.bones[arrow, 0]), track_start(body.bones[arrow, 1])
+            weight, soft = BONE_WEIGHT, SOFT_BONE
+        else:
+            origin, to = track_start(arrow - n_bones) - 1, track_start(arrow - n_bones) + 1
+            weight, soft = emphasis[arrow - n_bones], SOFT_MOVE
+        for vector in range(N_STEPS // LANES):
+            step = vector * LANES
+            x, y, z = difference(tracks, to + step, origin + step)
+            scale = weight / (norm((x, y, z)) + soft)
+            at = arrow * 2 * n_dims * N_STEPS + step
+            _store_halves(out, at, x * scale)
+            _store_halves(out, at + 2 * N_STEPS, y * scale)
+            if n_dims == 3:
+                _store_halves(out, at + 4 * N_STEPS, z * scale)
+
+
+@inlined
+def _store_halves(out: np.ndarray, at: int, values: Vec) -> None:
+    store(out, at, maximum(0, values))
+    store(out, at + N_STEPS, maximum(0, 0 - values))
+
+
+@piece
+def _emphasise(tracks: np.ndarray, emphasis: np.ndarray) -> None:
+    """Weigh each joint by the root of its range, relative to the others': limbs at rest fade."""
+    summed, n_seen = 0.0, 0
+    for joint in range(len(tracks)):
+        early = track_start(joint)
+        ranges = splat(tracks, 0)
+        x, y, z = (
+            _mean(tracks, early),
+            _mean(tracks, early + TRACK_LENGTH),
+            _mean(tracks, early + 2 * TRACK_LENGTH),
+        )
+        for vector in range(N_STEPS // LANES):
+            at = early + vector * LANES
+            ranges += norm(
+                (
+                    load(tracks, at) - x,
+                    load(tracks, at + TRACK_LENGTH) - y,
+                    load(tracks, at + 2 * TRACK_LENGTH) - z,
+                )
+            )
+        emphasis[joint] = total(ranges) / N_STEPS + LEAST_RANGE
+        if emphasis[joint] > 0:
+            summed, n_seen = summed + emphasis[joint], n_seen + 1
+    for joint in range(len(tracks)):
+        emphasis[joint] = math.sqrt(emphasis[joint] * n_seen / summed)
+
+
+@inlined
+def _mean(tracks: np.ndarray, at: int) -> float:
+    return total(load(tracks, at) + load(tracks, at + LANES)) / N_STEPS
+
+
+def twin_channels(body: Body, twins: np.ndarray, n_dims: int) -> np.ndarray:
+    """The channel that each becomes in a mirror, given each joint's twin."""
+    arrows = np.concatenate([twin_bones(body.bones, twins), len(body.bones) + twins])
+    halves = np.arange(2 * n_dims).reshape(n_dims, 2)
+    if (twins != np.arange(len(twins))).any():
+        halves[body.ground[0]] = halves[body.ground[0], ::-1]
+    return (arrows[:, None] * 2 * n_dims + halves.ravel()).ravel()

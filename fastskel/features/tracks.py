@@ -1,0 +1,164 @@
+"""One clip as tracks of a fixed length, free of the body's size and heading."""
+
+import math
+
+import numpy as np
+
+from .._core.jit import inlined, piece
+from .._core.memory import carve, flat, padded, unsigned, view
+from .._core.vectors import LANES, Vec, fma, load, load_part, select, splat, sqrt, store, total
+from ..data.gaps import fill_gaps, has_gaps
+from .body import Body
+
+N_STEPS = 32
+TRACK_LENGTH = N_STEPS + 2  # the first and last steps are repeated, for central differences
+
+
+@inlined
+def tracks_workspace_size(n_frames: int, n_joints: int) -> int:
+    return padded(n_frames * n_joints * 3) + padded(n_frames) + N_STEPS * padded(n_joints * 3)
+
+
+@inlined
+def trace(body: Body, clip: np.ndarray, tracks: np.ndarray, work: np.ndarray) -> None:
+    """Fill `tracks`, (joints, 3, TRACK_LENGTH). Unseen joints are NaN, and z is 0 in 2D."""
+    n_joints, n_dims = len(body.joints), clip.shape[2]
+    frames, work = carve(work, (len(clip), n_joints, n_dims))
+    moves, work = carve(work, (len(clip),))
+    steps = view(work, (N_STEPS, padded(n_joints * n_dims)))
+    _gather(clip, body.joints, frames)
+    n_frames = max(fill_gaps(frames, frames), 1) if has_gaps(frames) else len(frames)
+    _resample(view(frames, (n_frames, n_joints * n_dims)), moves, steps)
+    _transpose(steps, n_dims, tracks)
+    _normalise(body, tracks)
+
+
+@piece
+def _gather(clip: np.ndarray, joints: np.ndarray, out: np.ndarray) -> None:
+    source, target, n_dims = flat(clip), flat(out), clip.shape[2]
+    if len(joints) == clip.shape[1]:
+        for i in range(len(source)):
+            target[i] = source[i]
+        return
+    for frame in range(len(clip)):
+        for place in range(len(joints)):
+            for axis in range(n_dims):
+                out[frame, place, axis] = clip[frame, unsigned(joints[place]), axis]
+
+
+@piece
+def _resample(frames: np.ndarray, moves: np.ndarray, steps: np.ndarray) -> None:
+    """Average the path over N_STEPS stretches, each as long as the others in time plus distance.
+
+    So pauses shrink without vanishing, and averaging keeps a long clip's jitter out.
+    """
+    n_frames, width = frames.shape
+    n_moves, n_vectors = max(n_frames - 1, 1), steps.shape[1] // LANES
+    to_next = width if n_frames > 1 else 0
+    distance = 0.0
+    for move in range(n_moves):
+        squares = splat(frames, 0)
+        for vector in range(n_vectors):
+            at, left = move * width + vector * LANES, width - vector * LANES
+            change = load_part(frames, at + to_next, left) - load_part(frames, at, left)
+            squares += seen_or_zero(change * change)
+        moves[move] = math.sqrt(total(squares))
+        distance += moves[move]
+    for vector in range(steps.size // LANES):
+        store(steps, vector * LANES, 0)
+
+    start, step = 0.0, 0
+    for move in range(n_moves):
+        share = moves[move] / distance if distance > 0 else 1 / n_moves
+        stop = start + N_STEPS / 2 * (share + 1 / n_moves)
+        while step < N_STEPS:
+            low, high = max(start, float(step)), min(stop, step + 1.0)
+            late = (high - low) * ((low + high) / 2 - start) / (stop - start)
+            for vector in range(n_vectors):
+                at, left = move * width + vector * LANES, width - vector * LANES
+                out = (step * n_vectors + vector) * LANES
+                sums = fma(load_part(frames, at, left), high - low - late, load(steps, out))
+                store(steps, out, fma(load_part(frames, at + to_next, left), late, sums))
+            if stop < step + 1:
+                break
+            step += 1
+        start = stop
+
+
+@piece
+def _transpose(steps: np.ndarray, n_dims: int, tracks: np.ndarray) -> None:
+    for joint in range(len(tracks)):
+        for axis in range(3):
+            track, column = tracks[joint, axis], unsigned(joint * n_dims + axis)
+            for step in range(N_STEPS):
+                track[unsigned(step + 1)] = steps[step, column] if axis < n_dims else 0
+
+
+@piece
+def _normalise(body: Body, tracks: np.ndarray) -> None:
+    """Scale by the bones that were seen, and turn about the vertical to one heading."""
+    seen, usual = 0.0, 0.0
+    for bone in range(len(body.bones)):
+        lengths = splat(tracks, 0)
+        for vector in range(N_STEPS // LANES):
+            parent = track_start(body.bones[bone, 0]) + vector * LANES
+            child = track_start(body.bones[bone, 1]) + vector * LANES
+            lengths += norm(difference(tracks, child, parent))
+        length = total(lengths) / N_STEPS
+        if length > 0 and body.lengths[bone] > 0:
+            seen, usual = seen + length, usual + body.lengths[bone]
+    scale = (usual / seen if seen > 0 else 1.0) / body.unit
+
+    first, second = body.ground[0], body.ground[1]
+    cos, sin = 0.0, 0.0
+    for pair in range(len(body.sides)):
+        one, other = tracks[body.sides[pair, 0]], tracks[body.sides[pair, 1]]
+        for step in range(1, N_STEPS + 1):
+            along = other[first, step] - one[first, step]
+            away = other[second, step] - one[second, step]
+            if along + away == along + away:
+                cos, sin = cos + along, sin + away
+    if cos == 0 and sin == 0:
+        cos, sin = body.heading[0], body.heading[1]
+    radius = math.sqrt(cos * cos + sin * sin)
+    cos, sin = cos / radius * scale, sin / radius * scale
+
+    for joint in range(len(tracks)):
+        for vector in range(N_STEPS // LANES):
+            at = track_start(joint) + vector * LANES
+            at_first, at_second = at + first * TRACK_LENGTH, at + second * TRACK_LENGTH
+            at_vertical = at + (3 - first - second) * TRACK_LENGTH
+            a, b = load(tracks, at_first), load(tracks, at_second)
+            store(tracks, at_first, a * cos + b * sin)
+            store(tracks, at_second, b * cos - a * sin)
+            store(tracks, at_vertical, load(tracks, at_vertical) * scale)
+        for axis in range(3):
+            track = tracks[joint, axis]
+            track[0], track[N_STEPS + 1] = track[1], track[N_STEPS]
+
+
+@inlined
+def track_start(joint: int) -> int:
+    """Flat index of a joint's x at the first step."""
+    return joint * 3 * TRACK_LENGTH + 1
+
+
+@inlined
+def difference(tracks: np.ndarray, to: int, origin: int) -> tuple[Vec, Vec, Vec]:
+    """x, y and z from one flat index to another, for a vector of steps."""
+    return (
+        load(tracks, to) - load(tracks, origin),
+        load(tracks, to + TRACK_LENGTH) - load(tracks, origin + TRACK_LENGTH),
+        load(tracks, to + 2 * TRACK_LENGTH) - load(tracks, origin + 2 * TRACK_LENGTH),
+    )
+
+
+@inlined
+def norm(arrow: tuple[Vec, Vec, Vec]) -> Vec:
+    x, y, z = arrow
+    return sqrt(x * x + y * y + z * z)
+
+
+@inlined
+def seen_or_zero(values: Vec) -> Vec:
+    return select(values == values, values, 0)

@@ -1,0 +1,163 @@
+"""A linear classifier by ridge regression, for rows of unit length that need not fit in memory."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import progress
+from .._core.archive import Saved
+from .._core.jit import piece
+from .._core.memory import aligned_copy
+from .._core.vectors import LANES, fma, load, splat, total
+
+PENALTY = 0.1
+MOST_AT_ONCE = 2048  # rows that are solved exactly
+BLOCK_ROWS = 1024
+N_PASSES = 4
+_USUAL_SHARPNESS = 10.0
+
+Rows = Callable[[np.ndarray], np.ndarray]
+
+
+class Linear(NamedTuple):
+    weights: np.ndarray  # float32 (classes, features); features come in whole vectors
+    sharpness: float  # probabilities are softmax(sharpness * scores)
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+@piece
+def fill_scores(weights: np.ndarray, row: np.ndarray, scores: np.ndarray) -> None:
+    """One score a class: about 1 for a row of that class, and 0 for any other."""
+    n_classes, width = weights.shape
+    for group in range((n_classes + 3) // 4):
+        # Four classes share each load of the row. The last group may repeat a class.
+        last = n_classes - 1
+        c0, c1, c2, c3 = (
+            4 * group,
+            min(4 * group + 1, last),
+            min(4 * group + 2, last),
+            min(4 * group + 3, last),
+        )
+        sum0 = sum1 = sum2 = sum3 = splat(row, 0)
+        for vector in range(width // LANES):
+            at = vector * LANES
+            values = load(row, at)
+            sum0 = fma(load(weights, c0 * width + at), values, sum0)
+            sum1 = fma(load(weights, c1 * width + at), values, sum1)
+            sum2 = fma(load(weights, c2 * width + at), values, sum2)
+            sum3 = fma(load(weights, c3 * width + at), values, sum3)
+        scores[c0], scores[c1] = total(sum0), total(sum1)
+        scores[c2], scores[c3] = total(sum2), total(sum3)
+
+
+@piece
+def to_probabilities(scores: np.ndarray, sharpness: float) -> float:
+    """Turn scores into probabilities, in place, and return the best score, kept within 0 to 1."""
+    best, summed = scores[0], 0.0
+    for index in range(len(scores)):
+        best = max(best, scores[index])
+    for index in range(len(scores)):
+        scores[index] = math.exp(sharpness * (scores[index] - best))
+        summed += scores[index]
+    for index in range(len(scores)):
+        scores[index] /= summed
+    return min(max(best, 0.0), 1.0)
+
+
+def fit_linear(
+    rows_at: Rows, codes: np.ndarray, n_classes: int, rng: np.random.Generator
+) -> tuple[Linear, np.ndarray]:
+    """Regress each class's indicator on the float32 rows that `rows_at(indices)` makes.
+
+    Also returns the best scores of some rows while they were left out of the fit.
+    """
+    if len(codes) <= MOST_AT_ONCE:
+        weights, scores = _solve_at_once(
+            rows_at(np.arange(len(codes))), _indicators(codes, n_classes)
+        )
+        checked = codes
+    else:
+        weights, scores, checked = _solve_in_blocks(rows_at, codes, n_classes, rng)
+    # Left out, the only row of a class cannot be got right, which says nothing about new rows.
+    is_fair = np.bincount(codes)[checked] > 1
+    sharpness = _calibrate(scores[is_fair], checked[is_fair])
+    return Linear(aligned_copy(weights), sharpness), scores[is_fair].max(1)
+
+
+def restore_linear(saved: Saved, n_classes: int, n_features: int) -> Linear:
+    weights = saved.array("weights", np.float32, (n_classes, n_features), -1e6, 1e6)
+    return Linear(aligned_copy(weights), saved.number("sharpness", 0, 1e3))
+
+
+def _indicators(codes: np.ndarray, n_classes: int) -> np.ndarray:
+    return (codes[:, None] == np.arange(n_classes)).astype(np.float32)
+
+
+def _inverse_gram(rows: np.ndarray) -> np.ndarray:
+    gram = rows @ rows.T
+    gram.flat[:: len(gram) + 1] += PENALTY
+    return np.linalg.inv(gram)
+
+
+def _solve_at_once(rows: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, and each row's leave-one-out scores."""
+    inverse = _inverse_gram(rows)
+    duals = inverse @ targets
+    return duals.T @ rows, targets - duals / inverse.diagonal()[:, None]
+
+
+def _solve_in_blocks(
+    rows_at: Rows, codes: np.ndarray, n_classes: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Block coordinate ascent on the dual: the weights, and held-out scores with their classes.
+
+    Each step solves one block exactly, given the others, and rows are made afresh for it. So time
+    is linear in the rows, and memory is one block's Gram matrix per block.
+    """
+    blocks = np.array_split(rng.permutation(len(codes)), -(-len(codes) // BLOCK_ROWS))
+    inverses: dict[int, np.ndarray] = {}
+    duals = np.zeros((len(codes), n_classes), np.float32)
+    weights = np.zeros((n_classes, rows_at(blocks[0][:1]).shape[1]), np.float32)
+    averages = []
+    # Block 0 sits out the first passes, to be scored as new rows would be.
+    passes = [
+        rng.permutation(np.arange(turn < N_PASSES // 2, len(blocks))) for turn in range(N_PASSES)
+    ]
+    for turn, order in enumerate(passes):
+        average = np.zeros_like(weights)
+        for done, number in enumerate(order):
+            progress.report("fitting", turn * len(blocks) + done, N_PASSES * len(blocks))
+            block = blocks[number]
+            rows = rows_at(block)
+            if number not in inverses:
+                inverses[number] = _inverse_gram(rows)
+            errors = (
+                _indicators(codes[block], n_classes) - rows @ weights.T - PENALTY * duals[block]
+            )
+            change = inverses[number] @ errors
+            duals[block] += change
+            weights += change.T @ rows
+            average += weights / len(order)  # each step leans to its own block; the mean does not
+        averages.append(average)
+    progress.report("fitting", N_PASSES * len(blocks), N_PASSES * len(blocks))
+    held_out = rows_at(blocks[0]) @ averages[N_PASSES // 2 - 1].T
+    return np.mean(averages[N_PASSES // 2 :], axis=0), held_out, codes[blocks[0]]
+
+
+def _calibrate(scores: np.ndarray, codes: np.ndarray) -> float:
+    """The sharpness under which held-out scores best predict their classes.
+
+    A prior holds it near the usual value when there are few rows, or no mistakes to learn from.
+    """
+    behind = (scores - scores.max(1, keepdims=True)).astype(np.float32)
+    own = behind[np.arange(len(codes)), codes].sum()
+
+    def loss(sharpness: float) -> float:
+        fit = np.log(np.exp(sharpness * behind).sum(1)).sum() - sharpness * own
+        return fit + 2 * math.log(sharpness / _USUAL_SHARPNESS) ** 2
+
+    return min(np.geomspace(1, 64, 43).tolist(), key=loss)

@@ -1,0 +1,168 @@
+"""The default recognizer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.archive import Saved
+from .._core.checks import RandomState, one_of, random_generator, real_number
+from .._core.inference import Inference
+from .._core.jit import kernel, piece
+from .._core.memory import aligned_empty, carve
+from .._core.threads import map_chunks, thread_count
+from ..data.clips import Clips, Packed, clip_at
+from ..data.dataset import Dataset
+from ..data.skeleton import SkeletonLike
+from ..features.body import AXES
+from ..features.descriptor import (
+    Descriptor,
+    clip_nanoseconds,
+    describe,
+    describe_clips,
+    descriptor_workspace_size,
+    learn_descriptor,
+    restore_descriptor,
+)
+from ..learners.ridge import Linear, fill_scores, fit_linear, restore_linear, to_probabilities
+from .base import ClipClassifier
+
+
+class ActionModel(NamedTuple):
+    descriptor: Descriptor
+    linear: Linear
+
+
+@piece
+def workspace_size(model: ActionModel, n_frames: int) -> int:
+    return len(model.descriptor.centre) + descriptor_workspace_size(model.descriptor, n_frames)
+
+
+@piece
+def classify(
+    model: ActionModel, clip: np.ndarray, probabilities: np.ndarray, work: np.ndarray
+) -> float:
+    """Fill the probabilities of one checked clip, and return the confidence."""
+    features, work = carve(work, model.descriptor.centre.shape)
+    describe(model.descriptor, clip, features, work)
+    fill_scores(model.linear.weights, features, probabilities)
+    return to_probabilities(probabilities, model.linear.sharpness)
+
+
+@kernel
+def _classify_clips(
+    model: ActionModel,
+    batch: Packed,
+    probabilities: np.ndarray,
+    confidences: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    for index in range(len(confidences)):
+        confidences[index] = classify(model, clip_at(batch, index), probabilities[index], work)
+
+
+class ActionRecognizer(ClipClassifier):
+    """Classifies clips of any length, sensor or skeleton, in 2D or 3D, with no tuning.
+
+    Args:
+        skeleton: a Skeleton or a built-in name. Without one, bones are inferred from the clips.
+        vertical: the axis about which 3D clips are turned to one heading: "x", "y", "z", or
+            "auto" to find it in the training clips. None keeps the heading as a cue. Turning
+            needs a skeleton with left and right joints.
+        min_confidence: `predict` answers `unknown_label` below this confidence. "auto" stands
+            for `threshold_`; with None, it always names a class.
+        unknown_label: that answer.
+        random_state: seeds the sampling and order of large training sets.
+        n_jobs: threads; by default, every core this process may use.
+
+    Attributes:
+        threshold_: a confidence that nearly all clips of the taught actions should reach.
+        model_: the fitted arrays.
+    """
+
+    def __init__(
+        self,
+        skeleton: SkeletonLike = None,
+        *,
+        vertical: str | None = "auto",
+        min_confidence: float | str | None = None,
+        unknown_label: Any = "unknown",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.skeleton = skeleton
+        self.vertical = vertical
+        self.min_confidence = min_confidence
+        self.unknown_label = unknown_label
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def predict(self, X: Clips | Dataset) -> np.ndarray:
+        """The most probable label of each clip, or `unknown_label` below `min_confidence`."""
+        probabilities, confidences = self._classify(self._pack(X))
+        labels = self.classes_[probabilities.argmax(1)]
+        if self.min_confidence is None:
+            return labels
+        unknown = np.asarray(self.unknown_label)
+        if unknown.dtype.kind != labels.dtype.kind:  # NumPy would turn numbers into text
+            labels = labels.astype(object)
+        return np.where(confidences < self._least_confidence(), unknown, labels)
+
+    def confidence(self, X: Clips | Dataset) -> np.ndarray:
+        """From 0 to 1 for each clip: how much it is like its class, whatever the other classes."""
+        return self._classify(self._pack(X))[1]
+
+    def _least_confidence(self) -> float:
+        if isinstance(self.min_confidence, str):
+            one_of("min_confidence, unless a number,", self.min_confidence, ["auto"])
+            return self.threshold_
+        return real_number("min_confidence", self.min_confidence or 0, 0, 1)
+
+    def _fit(self, batch: Packed, codes: np.ndarray) -> None:
+        if self.vertical is not None:
+            one_of("vertical", self.vertical, ("auto", *AXES))
+        thread_count(self.n_jobs)
+        rng = random_generator(self.random_state)
+        descriptor = learn_descriptor(batch, self.skeleton_, self.vertical, rng, self.n_jobs)
+        linear, held_out = fit_linear(
+            lambda picks: describe_clips(descriptor, batch, picks, self.n_jobs),
+            codes,
+            len(self.classes_),
+            rng,
+        )
+        self.model_ = ActionModel(descriptor, linear)
+        self.threshold_ = (
+            float(np.clip(np.quantile(held_out, 0.05), 0, 1)) if len(held_out) else 0.3
+        )
+        self._least_confidence()
+
+    def _probabilities(self, batch: Packed) -> np.ndarray:
+        return self._classify(batch)[0]
+
+    def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
+        model = self.model_
+        probabilities = np.empty((batch.n_clips, len(model.linear.weights)), np.float32)
+        confidences = np.empty(batch.n_clips, np.float32)
+
+        def work(start: int, stop: int) -> None:
+            part = Packed(batch.frames, batch.offsets[start : stop + 1])
+            scratch = aligned_empty(workspace_size(model, batch.longest(start, stop)))
+            _classify_clips(
+                model, part, probabilities[start:stop], confidences[start:stop], scratch
+            )
+
+        cost = clip_nanoseconds(model.descriptor, batch) + model.linear.weights.size / 20
+        map_chunks(work, batch.n_clips, self.n_jobs, cost)
+        return probabilities, confidences
+
+    def _inference(self) -> Inference:
+        return Inference(self.model_, classify, workspace_size)
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | self.model_._asdict() | {"threshold": self.threshold_}
+
+    def _restore(self, saved: Saved) -> None:
+        super()._restore(saved)
+        descriptor = restore_descriptor(saved.part("descriptor"), self.n_joints_, self.n_dims_)
+        linear = restore_linear(saved.part("linear"), len(self.classes_), len(descriptor.centre))
+        self.model_ = ActionModel(descriptor, linear)
+        self.threshold_ = saved.number("threshold", 0, 1)
