@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from fastskel._core import vectors as v
-from fastskel._core.checks import first_not_within
 from fastskel._core.jit import OPTIONS
 from fastskel._core.memory import aligned_empty, carve, carve_as, unsigned
+from fastskel._core.scan import first_not_within
 
 # Not `kernel`: its cache follows the package's source, not this file's.
 jit = numba.njit(**OPTIONS)

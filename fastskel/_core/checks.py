@@ -10,9 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .errors import DataConversionWarning, compatible
-from .jit import kernel
-from .memory import flat
-from .vectors import absolute, bits, lanes, load, load_part, lowest_bit
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 MAX_COUNT = 2**31 - 1
@@ -70,19 +67,6 @@ def as_numbers(name: str, values: ArrayLike, dtype: DTypeLike = np.float32) -> n
         raise ValueError(f"{name} must be a regular array of real numbers: {error}") from None
 
 
-@kernel
-def first_not_within(values: np.ndarray, limit: float) -> int:
-    """Flat index of the first value that is NaN or larger in size than `limit`, or -1."""
-    values, step = flat(values), lanes(values)
-    every_lane, index = (1 << step) - 1, 0
-    while (
-        index + step <= len(values) and bits(absolute(load(values, index)) <= limit) == every_lane
-    ):
-        index += step
-    within = bits(absolute(load_part(values, index, min(len(values) - index, step))) <= limit)
-    return -1 if within == every_lane else index + lowest_bit(~within)
-
-
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -103,6 +87,8 @@ def as_rows(X: ArrayLike, dtype: DTypeLike = np.float32) -> np.ndarray:
 
 
 def require_finite(rows: np.ndarray, limit: float = FLOAT32_MAX) -> None:
+    from .scan import first_not_within
+
     if (index := first_not_within(rows.reshape(-1), limit)) >= 0:
         row, column = divmod(index, rows.shape[1])
         found = "NaN" if np.isnan(rows[row, column]) else f"infinity or a value beyond {limit:.3g}"

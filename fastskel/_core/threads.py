@@ -100,9 +100,9 @@ class _Job(Generic[Result]):
         try:
             self._run(task)
         finally:
-            self._unclaimed.clear()
-            with self._helpers_changed:
-                self._helpers_changed.wait_for(lambda: self._helpers == 0)
+            self._unclaimed.clear()  # after a failure or Ctrl-C, helpers end with their chunk
+        with self._helpers_changed:
+            self._helpers_changed.wait_for(lambda: self._helpers == 0)
         if self._failures:
             raise self._failures[0]
         if task:

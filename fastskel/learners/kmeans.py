@@ -12,7 +12,6 @@ from .._core.checks import (
     RandomState,
     as_numbers,
     as_rows,
-    first_not_within,
     one_of,
     random_generator,
     real_number,
@@ -22,6 +21,7 @@ from .._core.checks import (
 from .._core.errors import DataWarning
 from .._core.estimator import Estimator
 from .._core.floats import as_floats
+from .._core.scan import first_not_within
 from .._core.threads import map_chunks, thread_count
 from .codebook import BLOCK_ROWS, Codebook, make_codebook
 from .kmeans_lloyd import distances_to_own, lloyd
