@@ -1,0 +1,74 @@
+"""Cutting long recordings into windows to learn from."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from .._core.checks import whole_number
+from .dataset import Dataset
+
+WindowFrames = int | str | None  # a length, "auto", or None for whole clips
+
+_TRIMMED_FORMATS = ("msr-action3d", "msr-daily", "utkinect", "kard", "ntu", "synthetic")
+_SHORTEST, _LONGEST = 8, 30  # frames in a window that is chosen for the user
+_WINDOWS_PER_RECORDING = 5
+_TRAINING_OVERLAP = 4  # training windows start this many times in a window's length
+
+
+def window_length(data: Dataset, window_frames: WindowFrames = "auto") -> int | None:
+    """The length to cut `data` into, or None.
+
+    "auto" cuts what looks like actions repeated at length: one recording a class, or a few of at
+    least ten seconds of video each.
+    """
+    if window_frames != "auto":
+        return None if window_frames is None else whole_number("window_frames", window_frames)
+    if data.labels is None or data.window or not len(data) or data.format in _TRIMMED_FORMATS:
+        return None
+    per_class = np.median(np.unique(data.labels, return_counts=True)[1])
+    lengths = [len(clip) for clip in data.clips]
+    if (per_class < 2 and np.median(lengths) >= _SHORTEST * _WINDOWS_PER_RECORDING) or (
+        per_class <= 5 and np.median(lengths) >= 10 * _LONGEST
+    ):
+        return int(np.clip(min(lengths) // _WINDOWS_PER_RECORDING, _SHORTEST, _LONGEST))
+    return None
+
+
+def training_windows(data: Dataset, length: int) -> Dataset:
+    return cut_windows(data, length, max(1, length // _TRAINING_OVERLAP))
+
+
+def cut_windows(data: Dataset, length: int, step: int | None = None) -> Dataset:
+    """Windows of `length` frames every `step` (by default end to end), named `clip[start:stop]`.
+
+    A clip shorter than a window stays whole. A window with no tracked frame is left out.
+    """
+    length = whole_number("length", length)
+    step = length if step is None else whole_number("step", step)
+    spans = (
+        (index, start, min(start + length, len(clip)))
+        for index, clip in enumerate(data.clips)
+        for start in range(0, max(len(clip) - length, 0) + 1, step)
+    )
+    return cut_spans(data, spans).replace(window=length)
+
+
+def cut_spans(data: Dataset, spans: Iterable[tuple[int, int, int]]) -> Dataset:
+    """The (clip, start, stop) stretches in which something is tracked, as clips."""
+    tracked_before = [
+        np.append(0, (~np.isnan(clip.sum(axis=2))).any(axis=1).cumsum()) for clip in data.clips
+    ]
+    kept = [(i, a, b) for i, a, b in spans if tracked_before[i][b] > tracked_before[i][a]]
+    return data[[index for index, _, _ in kept]].replace(
+        clips=[data.clips[index][start:stop] for index, start, stop in kept],
+        names=[_span_name(data.names[index], start, stop) for index, start, stop in kept],
+        segments=None,
+    )
+
+
+def _span_name(name: str, start: int, stop: int) -> str:
+    """A span of a span is named by its place in the recording."""
+    if within := re.fullmatch(r"(.*)\[(\d+):\d+\]", name):
+        name, start, stop = within[1], int(within[2]) + start, int(within[2]) + stop
+    return f"{name}[{start}:{stop}]"
