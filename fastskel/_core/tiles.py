@@ -48,6 +48,15 @@ def transpose_tile(e: Emitter, source: Any, target: Any) -> None:
         e.builder.store(row, pointer, align=1)
 
 
+@primitive(lambda array, index: types.none)
+def prefetch(e: Emitter, array: Any, index: Any) -> None:
+    """Start bringing a flat position into the cache. It need not be inside the array."""
+    data = e.context.make_array(e.types[0])(e.context, e.builder, array).data
+    pointer = e.builder.bitcast(e.builder.gep(data, [e.cast(index, 1)]), ir.IntType(8).as_pointer())
+    for_reading, to_second_level, of_data = (ir.IntType(32)(flag) for flag in (0, 2, 1))
+    e.call("prefetch.p0", ir.VoidType(), pointer, for_reading, to_second_level, of_data)
+
+
 @inlined
 def whole_vectors(like: np.ndarray, n_values: int) -> int:
     """`n_values` rounded up to whole vectors of the type of `like`."""

@@ -94,8 +94,10 @@ def _add_scaled(a: Complex, b: Complex, scale: float) -> Complex:
 @inlined
 def _put_turned(z: np.ndarray, index: int, value: Complex, roots: np.ndarray, turn: int) -> None:
     """Store `value` times its twiddle factor."""
-    (x, y), (cos, sin) = value, get_complex(roots, turn)
-    put_complex(z, index, (fma(x, cos, y * -sin), fma(x, sin, y * cos)))
+    if turn:
+        (x, y), (cos, sin) = value, get_complex(roots, turn)
+        value = fma(x, cos, y * -sin), fma(x, sin, y * cos)
+    put_complex(z, index, value)
 
 
 @piece

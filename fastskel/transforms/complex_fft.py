@@ -8,7 +8,7 @@ import numpy as np
 from .._core.jit import inlined, piece, slicing
 from .._core.memory import carve, flat, unsigned, view
 from .._core.tiles import transpose_tile, whole_vectors
-from .._core.vectors import VECTOR_BYTES, lanes, load, shuffler, store_part
+from .._core.vectors import VECTOR_BYTES, lanes, load_part, shuffler, store_part
 from .butterflies import (
     MAX_RADIX,
     Complex,
@@ -91,14 +91,14 @@ def _plan_grid(length: int, dtype: np.dtype) -> tuple[Grid, int]:
 
 
 @inlined
-def complex_fft(plan: ComplexPlan, z: np.ndarray, spare: np.ndarray) -> None:
-    """Transform `z` in place. `frequency` finds the results."""
+def complex_fft(plan: ComplexPlan, given: np.ndarray, z: np.ndarray, spare: np.ndarray) -> None:
+    """Transform `given` into `z`, where `frequency` finds it. For a batch the two are one."""
     length, size = len(plan.chirp) >> 1, len(plan.response) >> 1
     for index in range(length):
-        put_complex(z, index, times(get_complex(z, index), get_complex(plan.chirp, index)))
+        put_complex(z, index, times(get_complex(given, index), get_complex(plan.chirp, index)))
     for index in range(2 * length, 2 * size):
         put(z, index, 0)
-    _easy_fft(plan.grid, z, spare)
+    _easy_fft(plan.grid, z if length else given, z, spare)
     if length == 0:
         return
     # Swapping real and imaginary parts, before and after, makes the FFT its own inverse.
@@ -107,7 +107,7 @@ def complex_fft(plan: ComplexPlan, z: np.ndarray, spare: np.ndarray) -> None:
             _easy_frequency(plan.grid, z, index), get_complex(plan.response, index)
         )
         put_complex(spare, index, (imaginary, real))
-    _easy_fft(plan.grid, spare, z)
+    _easy_fft(plan.grid, spare, spare, z)
     for index in range(plan.n_outputs):
         imaginary, real = _easy_frequency(plan.grid, spare, index)
         put_complex(z, index, times((real, imaginary), get_complex(plan.chirp, index)))
@@ -124,9 +124,9 @@ def _easy_frequency(grid: Grid, z: np.ndarray, index: int) -> Complex:
 
 
 @inlined
-def _easy_fft(grid: Grid, z: np.ndarray, spare: np.ndarray) -> None:
+def _easy_fft(grid: Grid, given: np.ndarray, z: np.ndarray, spare: np.ndarray) -> None:
     if signals_in(z) == 1:
-        _grid_fft(grid, flat(z), flat(spare))
+        _grid_fft(grid, flat(given), flat(z), flat(spare))
     else:
         run_passes(grid.columns, _as_vectors(z), _as_vectors(spare))
 
@@ -137,16 +137,18 @@ def _as_vectors(buffer: np.ndarray) -> np.ndarray:
 
 
 @piece
-def _grid_fft(grid: Grid, z: np.ndarray, work: np.ndarray) -> None:
+def _grid_fft(grid: Grid, given: np.ndarray, z: np.ndarray, work: np.ndarray) -> None:
     n_rows, n_columns, width = len(grid.columns.order), len(grid.rows.order), lanes(z)
     n_bands = whole_vectors(z, n_rows) // width
     bands, work = carve(work, (n_bands, 2 * whole_vectors(z, n_columns), width))
     columns, work = carve(work, (2 * n_rows, width))
     spare = _as_vectors(work)
     for group in range(len(grid.twiddles)):
-        for row in range(n_rows):  # lanes past the last column are computed and never used
+        n_values = 2 * (n_columns - group * width)
+        for row in range(n_rows):
             at = 2 * (row * n_columns + group * width)
-            low, high = load(z, at), load(z, at + width)
+            low = load_part(given, at, n_values)
+            high = load_part(given, at + width, n_values - width)
             put_complex(columns, row, (_even_lanes(low, high), _odd_lanes(low, high)))
         run_passes(grid.columns, columns, spare)
         for band in range(n_bands):

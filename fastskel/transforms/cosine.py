@@ -8,46 +8,35 @@ from numpy.typing import ArrayLike
 
 from .._core.jit import inlined, kernel
 from .butterflies import as_table, get_complex, times, unit_roots
-from .dense import is_short, multiply
+from .dense import is_short, multiplying_by
 from .fourier import RealPlan, plan_real, real_fft
-from .signals import (
-    as_signals,
-    get,
-    is_batch,
-    put,
-    read_signals,
-    run_along,
-    signals_in,
-    two_buffers,
-    write_signals,
-)
+from .jobs import Recipe, Signals, transform
+from .signals import Span, get, place_of, put, read_signals, signals_in, two_buffers, write_signals
 
 
 class _Plan(NamedTuple):
     fourier: RealPlan
     shifts: np.ndarray  # half a sample's delay at each frequency, with the scale
     is_inverse: bool
-    buffer_size: int
-    is_batch: bool
-    signal_ns: float
 
 
 def dct(x: ArrayLike, axis: int = -1, *, n_jobs: int | None = None) -> np.ndarray:
     """The orthonormal DCT-II along `axis`, as `scipy.fft.dct(x, norm="ortho")`."""
-    return _run(x, axis, n_jobs, False)
+    return transform(_recipe, False, x, axis, n_jobs)
 
 
 def idct(x: ArrayLike, axis: int = -1, *, n_jobs: int | None = None) -> np.ndarray:
     """The signal whose `dct` is `x`."""
-    return _run(x, axis, n_jobs, True)
+    return transform(_recipe, True, x, axis, n_jobs)
 
 
-def _run(x: ArrayLike, axis: int, n_jobs: int | None, is_inverse: bool) -> np.ndarray:
-    values, axis = as_signals(x, axis, n_jobs)
-    if is_short(values, axis):
-        return multiply(values, _matrix(values.shape[axis], values.dtype, is_inverse), n_jobs)
-    plan = _plan(values.shape[axis], values.dtype, is_batch(values, axis), is_inverse)
-    return run_along(_transform, plan, values, np.empty_like(values), axis, n_jobs)
+def _recipe(signals: Signals, is_inverse: bool) -> Recipe:
+    length, dtype = signals.length, signals.dtype
+    if is_short(signals):
+        return multiplying_by(_matrix(length, dtype, is_inverse))
+    fourier = plan_real(length, dtype, signals.is_batch)
+    plan = _Plan(fourier, _shifts(length, dtype, is_inverse), is_inverse)
+    return Recipe(_transform, plan, fourier.buffer_size, 1.3 * fourier.signal_ns)
 
 
 @functools.lru_cache(64)
@@ -59,35 +48,34 @@ def _matrix(length: int, dtype: np.dtype, is_inverse: bool) -> np.ndarray:
 
 
 @functools.lru_cache(16)
-def _plan(length: int, dtype: np.dtype, is_batch: bool, is_inverse: bool) -> _Plan:
-    fourier = plan_real(length, dtype, is_batch)
+def _shifts(length: int, dtype: np.dtype, is_inverse: bool) -> np.ndarray:
     shifts = unit_roots(np.arange(length // 2 + 1), 4 * length) * (2 / length) ** 0.5
     if is_inverse:
         shifts *= (1 - 1j) / 2  # this turn gives the Hartley transform's sum and difference
     shifts[0] = length**-0.5
-    table = as_table(shifts, dtype)
-    return _Plan(fourier, table, is_inverse, fourier.buffer_size, is_batch, fourier.signal_ns * 1.3)
+    return as_table(shifts, dtype)
 
 
 @kernel
 def _transform(
-    source: np.ndarray, target: np.ndarray, plan: _Plan, signals: tuple[int, int], work: np.ndarray
+    source: np.ndarray, target: np.ndarray, plan: _Plan, span: Span, work: np.ndarray
 ) -> None:
-    given, result = two_buffers(work, plan.buffer_size)
-    length = source.shape[1]
-    for first in range(signals[0], signals[1], signals_in(work)):
-        count = min(signals_in(work), signals[1] - first)
-        read_signals(source, first, count, given)
+    start, stop, length, stride = span
+    inward, outward = two_buffers(work, plan.fourier.buffer_size)
+    for first in range(start, stop, signals_in(work)):
+        span = first, stop, length, stride
+        read_signals(source, span, inward)
+        given, result = place_of(source, span, inward), place_of(target, span, outward)
         if plan.is_inverse:
-            _unshift(given, plan.shifts, result, length)
+            _unshift(given, plan.shifts, outward, length)
         else:
-            _fold(given, result, length)
-        real_fft(plan.fourier, result, given)
+            _fold(given, outward, length)
+        real_fft(plan.fourier, outward, inward, outward, inward)
         if plan.is_inverse:
-            _unfold(given, result, length)
+            _unfold(inward, result, length)
         else:
-            _shift(given, plan.shifts, result, length)
-        write_signals(result, target, first, count, 1)
+            _shift(inward, plan.shifts, result, length)
+        write_signals(outward, target, span, False)
 
 
 @inlined
@@ -122,8 +110,9 @@ def _unshift(cosines: np.ndarray, shifts: np.ndarray, hartley: np.ndarray, lengt
 @inlined
 def _unfold(spectrum: np.ndarray, signal: np.ndarray, length: int) -> None:
     """Finish the Hartley transform, and undo `_fold`."""
+    put(signal, length - 1, get(spectrum, length & -2))  # the odd one out; else overwritten
     put(signal, 0, get(spectrum, 0))
-    for index in range(1, (length >> 1) + 1):
+    for index in range(1, (length + 1) >> 1):
         real, imaginary = get_complex(spectrum, index)
         put(signal, 2 * index - 1, real + imaginary)
-        put(signal, 2 * index, real - imaginary)  # may land one past the signal, in spare room
+        put(signal, 2 * index, real - imaginary)

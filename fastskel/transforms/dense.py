@@ -4,42 +4,31 @@ import numpy as np
 
 from .._core.jit import kernel
 from .._core.memory import unsigned
-from .._core.threads import map_chunks
 from .._core.vectors import fma, lanes, load_part, splat, store_part
+from .jobs import Recipe, Signals
+from .signals import Span
 
 _ALWAYS_SHORT = 12
 _FEW_PRODUCTS = 8192  # done before an FFT is even under way
 
 
-def is_short(values: np.ndarray, axis: int) -> bool:
-    length = values.shape[-1]
-    is_cheap = length <= _ALWAYS_SHORT or values.size * length <= _FEW_PRODUCTS
-    return is_cheap and axis == values.ndim - 1 and values.size > 0
+def is_short(signals: Signals) -> bool:
+    is_cheap = signals.length <= _ALWAYS_SHORT or signals.total * signals.length**2 <= _FEW_PRODUCTS
+    return is_cheap and signals.stride == 1 and signals.total > 0
 
 
-def multiply(values: np.ndarray, matrix: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """`values @ matrix`, on our own threads."""
-    length, n_outputs = matrix.shape
-    if values.ndim == 1:
-        result = np.empty(n_outputs, values.dtype)
-        _multiply(values, matrix, result)
-        return result
-    result = np.empty((*values.shape[:-1], n_outputs), values.dtype)
-    source, target = values.ravel(), result.ravel()
-
-    def run(start: int, stop: int) -> None:
-        _multiply(source[start * length : stop * length], matrix, target[start * n_outputs :])
-
-    map_chunks(run, values.size // length, n_jobs, item_ns=2 + matrix.nbytes / 256)
-    return result
+def multiplying_by(matrix: np.ndarray, is_spectrum: bool = False) -> Recipe:
+    return Recipe(_multiply, matrix, 0, matrix.nbytes / 256, is_spectrum)
 
 
 @kernel
-def _multiply(source: np.ndarray, matrix: np.ndarray, target: np.ndarray) -> None:
+def _multiply(
+    source: np.ndarray, target: np.ndarray, matrix: np.ndarray, span: Span, work: np.ndarray
+) -> None:
     length, n_outputs = matrix.shape
-    for first in range(0, n_outputs, lanes(matrix)):
-        count = n_outputs - first
-        for signal in range(len(source) // length):
+    for signal in range(span[0], span[1]):
+        for first in range(0, n_outputs, lanes(matrix)):
+            count = n_outputs - first
             sums = splat(matrix, 0)
             for index in range(length):
                 weights = load_part(matrix, index * n_outputs + first, count)

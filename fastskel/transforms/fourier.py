@@ -10,20 +10,9 @@ from numpy.typing import ArrayLike
 from .._core.jit import inlined, kernel
 from .butterflies import as_table, get_complex, put_complex, times, unit_roots
 from .complex_fft import ComplexPlan, complex_fft, frequency, plan_complex
-from .dense import is_short, multiply
-from .signals import (
-    as_signals,
-    get,
-    is_batch,
-    put,
-    read_signals,
-    run_along,
-    signals_in,
-    two_buffers,
-    write_signals,
-)
-
-_COMPLEX = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
+from .dense import is_short, multiplying_by
+from .jobs import Recipe, Signals, transform
+from .signals import Span, get, place_of, put, read_signals, signals_in, two_buffers, write_signals
 
 
 class RealPlan(NamedTuple):
@@ -33,20 +22,19 @@ class RealPlan(NamedTuple):
     inner: ComplexPlan
     untangling: np.ndarray  # -i exp(-2πik / length) / 2
     buffer_size: int
-    is_batch: bool
     signal_ns: float
 
 
 def rfft(x: ArrayLike, axis: int = -1, *, n_jobs: int | None = None) -> np.ndarray:
     """Frequencies 0 to n // 2 of the n values along `axis`, unscaled, as `numpy.fft.rfft`."""
-    values, axis = as_signals(x, axis, n_jobs)
-    length, complex_type = values.shape[axis], _COMPLEX[values.itemsize]
-    if is_short(values, axis):
-        return multiply(values, _matrix(length, values.dtype), n_jobs).view(complex_type)
-    shape = list(values.shape)
-    shape[axis] = length // 2 + 1
-    plan = plan_real(length, values.dtype, is_batch(values, axis))
-    return run_along(_transform, plan, values, np.empty(shape, complex_type), axis, n_jobs)
+    return transform(_recipe, None, x, axis, n_jobs)
+
+
+def _recipe(signals: Signals, _: None) -> Recipe:
+    if is_short(signals):
+        return multiplying_by(_matrix(signals.length, signals.dtype), is_spectrum=True)
+    plan = plan_real(signals.length, signals.dtype, signals.is_batch)
+    return Recipe(_transform, plan, plan.buffer_size, plan.signal_ns, is_spectrum=True)
 
 
 @functools.lru_cache(64)
@@ -63,40 +51,40 @@ def plan_real(length: int, dtype: np.dtype, is_batch: bool) -> RealPlan:
     untangling = as_table(-0.5j * unit_roots(frequencies, length), dtype)
     n_values = 2 * (len(inner.response) or sizes[0])
     signal_ns = n_values * math.log2(n_values) * dtype.itemsize / 128
-    return RealPlan(length, inner, untangling, buffer_size, is_batch, signal_ns)
+    return RealPlan(length, inner, untangling, buffer_size, signal_ns)
 
 
 @kernel
 def _transform(
-    source: np.ndarray,
-    target: np.ndarray,
-    plan: RealPlan,
-    signals: tuple[int, int],
-    work: np.ndarray,
+    source: np.ndarray, target: np.ndarray, plan: RealPlan, span: Span, work: np.ndarray
 ) -> None:
-    values, spectrum = two_buffers(work, plan.buffer_size)
-    for first in range(signals[0], signals[1], signals_in(work)):
-        count = min(signals_in(work), signals[1] - first)
-        read_signals(source, first, count, values)
-        real_fft(plan, values, spectrum)
-        write_signals(spectrum, target, first, count, 2)
+    start, stop, length, stride = span
+    inward, outward = two_buffers(work, plan.buffer_size)
+    for first in range(start, stop, signals_in(work)):
+        signals, spectra = (first, stop, length, stride), (first, stop, (length | 1) + 1, stride)
+        read_signals(source, signals, inward)
+        given, spectrum = place_of(source, signals, inward), place_of(target, spectra, outward)
+        real_fft(plan, given, spectrum, inward, outward)
+        write_signals(outward, target, spectra, True)
 
 
 @inlined
-def real_fft(plan: RealPlan, values: np.ndarray, spectrum: np.ndarray) -> None:
-    """Write frequencies 0 to length // 2 to `spectrum`. `values` is used up."""
+def real_fft(
+    plan: RealPlan, given: np.ndarray, spectrum: np.ndarray, z: np.ndarray, spare: np.ndarray
+) -> None:
+    """Frequencies 0 to length // 2. For a batch, `given` is `z`; `spectrum` may be `spare`."""
     is_odd, half = plan.length & 1, plan.length >> 1
     if is_odd:
         for step in range(plan.length):
             index = plan.length - 1 - step
-            put(values, 2 * index, get(values, index))
-            put(values, 2 * index + 1, 0)
-    complex_fft(plan.inner, values, spectrum)
+            put(z, 2 * index, get(given, index))
+            put(z, 2 * index + 1, 0)
+    complex_fft(plan.inner, z if is_odd else given, z, spare)
     if is_odd:
         for index in range(half + 1):
-            put_complex(spectrum, index, frequency(plan.inner, values, index))
+            put_complex(spectrum, index, frequency(plan.inner, z, index))
     else:
-        _untangle(plan, values, spectrum)
+        _untangle(plan, z, spectrum)
         put(spectrum, 2 * half + 1, 0)
     put(spectrum, 1, 0)
 
@@ -105,9 +93,11 @@ def real_fft(plan: RealPlan, values: np.ndarray, spectrum: np.ndarray) -> None:
 def _untangle(plan: RealPlan, z: np.ndarray, spectrum: np.ndarray) -> None:
     """Part the spectra of the even and the odd samples by their symmetry, and join them."""
     half, scale = plan.length >> 1, z.dtype.type(0.5)
-    for index in range(half // 2 + 1):
-        a = frequency(plan.inner, z, index)
-        b = frequency(plan.inner, z, half - index if index else 0)
+    even_sum, odd_sum = get_complex(z, 0)
+    put(spectrum, 0, even_sum + odd_sum)
+    put(spectrum, 2 * half, even_sum - odd_sum)
+    for index in range(1, half // 2 + 1):
+        a, b = frequency(plan.inner, z, index), frequency(plan.inner, z, half - index)
         even = (a[0] + b[0]) * scale, (a[1] - b[1]) * scale
         odd = times((a[0] - b[0], a[1] + b[1]), get_complex(plan.untangling, index))
         put_complex(spectrum, index, (even[0] + odd[0], even[1] + odd[1]))

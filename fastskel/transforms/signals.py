@@ -1,24 +1,18 @@
-"""Running a transform along one axis of an array.
+"""Moving signals between an array and the buffers that transforms work in.
 
 Transforms are written once, over buffers of *elements* that `get` and `put` reach. In a buffer of
 shape (n, lanes) an element is a vector with a different signal in each lane; in a buffer of shape
 (n,) it is one number of one signal. Signals never mix, so a NaN stays within its own.
 """
 
-import math
-import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import types
-from numpy.typing import ArrayLike
 
-from .._core.floats import as_floats
-from .._core.jit import inlined, piece
+from .._core.jit import inlined, piece, slicing
 from .._core.memory import flat, view
-from .._core.threads import map_chunks, thread_count
-from .._core.tiles import transpose
+from .._core.tiles import prefetch, transpose
 from .._core.vectors import (
     VECTOR_BYTES,
     Emitter,
@@ -31,64 +25,10 @@ from .._core.vectors import (
 )
 
 Element = Any  # a number or a vector
-Transform = Callable[[np.ndarray, np.ndarray, Any, tuple[int, int], np.ndarray], None]
-
-_CACHED_LENGTH = 4096  # a vector of longer signals does not fit in the second-level cache
+Span = tuple[int, int, int, int]  # first signal, stop, values in a signal, stride between them
 
 zip_low = shuffler(lambda n: [i // 2 + i % 2 * n for i in range(n)])
 zip_high = shuffler(lambda n: [i // 2 + i % 2 * n for i in range(n, 2 * n)])
-
-
-def as_signals(x: ArrayLike, axis: int, n_jobs: int | None) -> tuple[np.ndarray, int]:
-    """Checked input, with its axis counted from the front."""
-    values = as_floats("x", x)
-    try:
-        length = values.shape[axis]
-    except (IndexError, TypeError):
-        length = None
-    if not isinstance(length, int):
-        raise ValueError(f"x has shape {values.shape}, which has no axis {axis!r}")
-    if length == 0:
-        raise ValueError(f"x has shape {values.shape}, with nothing to transform on axis {axis}")
-    if n_jobs is not None:
-        thread_count(n_jobs)
-    return values, operator.index(axis) % values.ndim
-
-
-def is_batch(values: np.ndarray, axis: int) -> bool:
-    """Whether to give each vector lane a signal, rather than take the signals one by one."""
-    length = values.shape[axis]
-    fills_lanes = 2 * values.nbytes >= length * VECTOR_BYTES
-    return fills_lanes and (length <= _CACHED_LENGTH or values.strides[axis] >= VECTOR_BYTES)
-
-
-def run_along(
-    transform: Transform,
-    plan: Any,
-    values: np.ndarray,
-    result: np.ndarray,
-    axis: int,
-    n_jobs: int | None,
-) -> np.ndarray:
-    """Fill `result` by `transform(source, target, plan, range of signals, work)`.
-
-    Source and target are (before, along, after the axis), in real numbers. The plan tells the
-    `buffer_size` in elements, whether it `is_batch`, and the `signal_ns` that a signal takes.
-    """
-    if values.size == 0:
-        return result
-    length, before = values.shape[axis], math.prod(values.shape[:axis])
-    source = values.reshape(before, length, -1)
-    target = result.view(values.dtype).reshape(before, result.shape[axis], -1)
-    width = VECTOR_BYTES // values.itemsize
-    shape = (2 * plan.buffer_size + 1, width) if plan.is_batch else 2 * plan.buffer_size + 3 * width
-
-    def run(start: int, stop: int) -> None:
-        transform(source, target, plan, (start, stop), np.empty(shape, values.dtype))
-
-    multiple = width if plan.is_batch else 1
-    map_chunks(run, values.size // length, n_jobs, plan.signal_ns, multiple=multiple)
-    return result
 
 
 def _element_type(buffer: Any, *_: Any) -> Any:
@@ -133,50 +73,62 @@ def copy_elements(source: np.ndarray, target: np.ndarray, count: int) -> None:
         put(target, index, get(source, index))
 
 
+@slicing
+def place_of(array: np.ndarray, span: Span, buffer: np.ndarray) -> np.ndarray:
+    """A lone, contiguous signal is used where it lies. Others pass through `buffer`."""
+    is_direct = signals_in(buffer) == 1 and span[3] == 1
+    return view(array[span[0] * span[2] :] if is_direct else flat(buffer), buffer[: span[2]].shape)
+
+
 @piece
-def read_signals(source: np.ndarray, first: int, count: int, buffer: np.ndarray) -> None:
-    """Bring `count` signals, from number `first`, into the buffer's lanes."""
-    (_, length, after), width = source.shape, signals_in(buffer)
-    if after == 1:
-        rows = flat(source)[first * length :]
-        if width == 1:
-            copy_elements(rows, flat(buffer), length)
-        else:
-            transpose(rows, length, flat(buffer), width, (count, length))
+def read_signals(source: np.ndarray, span: Span, buffer: np.ndarray) -> None:
+    """Bring the first signals of the span, as many as fit, to their `place_of`."""
+    (first, stop, length, stride), width = span, signals_in(buffer)
+    count, lane = min(width, stop - first), 0
+    if stride == 1:
+        if width > 1:
+            transpose(source[first * length :], length, flat(buffer), width, (count, length))
+            _prefetch_next(source, first, length)
         return
-    lane = 0
     while lane < count:  # a run of signals that lie side by side
-        before, offset = divmod(first + lane, after)
-        run = min(count - lane, after - offset)
+        before, offset = divmod(first + lane, stride)
+        run = min(count - lane, stride - offset)
         for index in range(length):
-            values = load_part(source, (before * length + index) * after + offset, run)
-            store_part(buffer, index * width + lane, run, values)
+            at = (before * length + index) * stride + offset
+            store_part(buffer, index * width + lane, run, load_part(source, at, run))
         lane += run
 
 
 @piece
-def write_signals(
-    buffer: np.ndarray, target: np.ndarray, first: int, count: int, parts: int
-) -> None:
-    """Undo `read_signals`, for a target whose values have 1 (real) or 2 (complex) `parts`."""
-    length, after, width = target.shape[1], target.shape[2] // parts, signals_in(buffer)
-    if after == 1:
-        rows = flat(target)[first * length * parts :]
-        if width == 1:
-            copy_elements(flat(buffer), rows, length * parts)
-        else:
-            transpose(flat(buffer), width, rows, length * parts, (length * parts, count))
+def write_signals(buffer: np.ndarray, target: np.ndarray, span: Span, is_complex: bool) -> None:
+    """Undo `read_signals`. In a complex target, the stride counts complex numbers."""
+    (first, stop, length, stride), width = span, signals_in(buffer)
+    count, lane = min(width, stop - first), 0
+    if stride == 1:
+        if width > 1:
+            transpose(flat(buffer), width, target[first * length :], length, (length, count))
+            _prefetch_next(target, first, length)
         return
-    lane = 0
     while lane < count:
-        before, offset = divmod(first + lane, after)
-        run = min(count - lane, after - offset)
-        for index in range(length):
-            at = ((before * length + index) * after + offset) * parts
-            values = load_part(buffer, index * parts * width + lane, run)
-            if parts == 2:
-                imaginary = load_part(buffer, (2 * index + 1) * width + lane, run)
-                high, values = zip_high(values, imaginary), zip_low(values, imaginary)
-                store_part(target, at + lanes(target), 2 * run - lanes(target), high)
-            store_part(target, at, run * parts, values)
+        before, offset = divmod(first + lane, stride)
+        run, corner = min(count - lane, stride - offset), before * length * stride
+        if is_complex:
+            for index in range(0, length, 2):
+                real = load_part(buffer, index * width + lane, run)
+                imaginary = load_part(buffer, (index + 1) * width + lane, run)
+                at, step = corner + index * stride + 2 * offset, lanes(target)
+                store_part(target, at, 2 * run, zip_low(real, imaginary))
+                if 2 * run > step:
+                    store_part(target, at + step, 2 * run - step, zip_high(real, imaginary))
+        else:
+            for index in range(length):
+                values = load_part(buffer, index * width + lane, run)
+                store_part(target, corner + index * stride + offset, run, values)
         lane += run
+
+
+@inlined
+def _prefetch_next(array: np.ndarray, first: int, length: int) -> None:
+    """Transposing jumps about too much for the CPU to see the next signals coming."""
+    for line in range(length):
+        prefetch(array, (first + lanes(array)) * length + line * lanes(array))

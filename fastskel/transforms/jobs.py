@@ -1,0 +1,135 @@
+"""From a user's array and axis to calls of a transform's kernel."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.checks import whole_number
+from .._core.floats import as_floats
+from .._core.threads import map_chunks, thread_count
+from .._core.vectors import VECTOR_BYTES
+
+_CACHED_LENGTH = 4096  # a vector of longer signals does not fit in the second-level cache
+_SMALL_SIZE = 1 << 14  # up to this many values, preparing a job costs about as much as running it
+_CHUNK_NS = 20_000_000
+_COMPLEX: dict[int, Any] = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
+
+
+class Signals(NamedTuple):
+    """An array, seen as signals along one axis."""
+
+    total: int
+    length: int
+    stride: int  # values from one sample to the next
+    dtype: np.dtype
+
+    @property
+    def is_batch(self) -> bool:
+        """Whether to give each vector lane a signal, rather than take the signals one by one."""
+        width = VECTOR_BYTES // self.dtype.itemsize
+        return 2 * self.total >= width and (self.length <= _CACHED_LENGTH or self.stride >= width)
+
+
+class Recipe(NamedTuple):
+    """How to transform some signals.
+
+    `kernel(source, target, plan, (first signal, stop, length, stride), work)` takes flat arrays
+    of real numbers. The plan's type must depend on nothing but the kernel and the float type.
+    """
+
+    kernel: Any
+    plan: Any
+    buffer_size: int  # elements in each of the two buffers in `work`
+    signal_ns: float
+    is_spectrum: bool = False  # the result is length // 2 + 1 complex numbers
+
+
+Planner = Callable[[Signals, Any], Recipe]
+
+
+class _Job(NamedTuple):
+    run: Callable[..., None]
+    plan: Any
+    everything: tuple[int, int, int, int]
+    work_shape: tuple[int, ...]
+    result_shape: tuple[int, ...]
+    result_type: np.dtype
+    signal_ns: float
+
+
+def transform(
+    planner: Planner, option: Any, x: ArrayLike, axis: int, n_jobs: int | None
+) -> np.ndarray:
+    """Check the input and apply the recipe that `planner(signals, option)` gives."""
+    if type(axis) is not int:
+        axis = whole_number("axis", axis, -64, 63)
+    if n_jobs is not None:
+        thread_count(n_jobs)
+    if type(x) is np.ndarray and x.flags.fnc and -x.ndim <= axis < x.ndim:
+        return transform(planner, option, x.T, -1 - axis, n_jobs).T  # spares a slow copy
+    values = as_floats("x", x)
+    dtype, is_small = values.dtype, values.size <= _SMALL_SIZE
+    job = (_remembered_job if is_small else _make_job)(planner, option, values.shape, dtype, axis)
+    result = np.empty(job.result_shape, job.result_type)
+    source, target = values.ravel(), result.ravel()
+    if job.result_type is not dtype:
+        target = target.view(dtype)
+    if is_small:
+        job.run(source, target, job.plan, job.everything, np.empty(job.work_shape, dtype))
+    else:
+        _spread(job, source, target, thread_count(n_jobs))
+    return result
+
+
+def _spread(job: _Job, source: np.ndarray, target: np.ndarray, n_threads: int) -> None:
+    _, total, length, stride = job.everything
+
+    def run(start: int, stop: int) -> None:
+        work = np.empty(job.work_shape, source.dtype)
+        job.run(source, target, job.plan, (start, stop, length, stride), work)
+
+    # Long chunks: threads that first touch one huge page of the result would each clear it.
+    width = math.prod(job.work_shape[1:])
+    share = min(total / n_threads, _CHUNK_NS / job.signal_ns)
+    map_chunks(run, total, n_threads, job.signal_ns, multiple=math.ceil(share / width) * width)
+
+
+def _make_job(
+    planner: Planner, option: Any, shape: tuple[int, ...], dtype: np.dtype, axis: int
+) -> _Job:
+    if not -len(shape) <= axis < len(shape):
+        raise ValueError(f"x has shape {shape}, which has no axis {axis}")
+    axis %= len(shape)
+    length, stride = shape[axis], math.prod(shape[axis + 1 :])
+    if length == 0:
+        raise ValueError(f"x has shape {shape}, with nothing to transform along axis {axis}")
+    signals = Signals(math.prod(shape) // length, length, stride, dtype)
+    recipe, width = planner(signals, option), VECTOR_BYTES // dtype.itemsize
+    size = 2 * recipe.buffer_size  # and room to align the buffers
+    work_shape = (size + 1, width) if size and signals.is_batch else (size + 3 * width,)
+    result_type = dtype
+    if recipe.is_spectrum:
+        shape = (*shape[:axis], length // 2 + 1, *shape[axis + 1 :])
+        result_type = _COMPLEX[dtype.itemsize]
+    run, everything = _compiled(recipe, dtype, len(work_shape)), (0, signals.total, length, stride)
+    signal_ns = recipe.signal_ns + length * (0.2 if stride >= width or stride == 1 else 0.6)
+    return _Job(run, recipe.plan, everything, work_shape, shape, result_type, signal_ns)
+
+
+_remembered_job = functools.lru_cache(128)(_make_job)
+_entries: dict[Any, Callable[..., None]] = {}
+
+
+def _compiled(recipe: Recipe, dtype: np.dtype, work_ndim: int) -> Callable[..., None]:
+    """The kernel for these types. Numba would spend microseconds a call finding it again."""
+    key = recipe.kernel, dtype, work_ndim
+    if key not in _entries:
+        values, work = np.empty(2, dtype), np.empty((2,) * work_ndim, dtype)
+        example = values, values, recipe.plan, (0, 0, 0, 0), work
+        _entries[key] = recipe.kernel.compile(tuple(map(numba.typeof, example)))
+    return _entries[key]
