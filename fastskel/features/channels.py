@@ -23,7 +23,7 @@ from .tracks import (
 )
 
 # Lengths are in body radii. An arrow of the "soft" length counts half, so noise has no direction.
-BONE_WEIGHT = 0.5
+BONE_WEIGHT = 0.8
 SOFT_BONE = 0.03
 SOFT_MOVE = 0.3
 LEAST_RANGE = 0.025
