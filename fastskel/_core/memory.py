@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
 from numpy.typing import DTypeLike
@@ -97,3 +98,12 @@ def unsigned(e: Emitter, index: Any) -> Any:
     Use it last, inside the brackets: Numba makes a float of unsigned plus signed.
     """
     return e.cast(index, 0)
+
+
+@primitive(lambda array, index: types.none)
+def prefetch(e: Emitter, array: Any, index: Any) -> None:
+    """Start loading the value at a flat index into the cache. Any index is safe."""
+    data = e.context.make_array(e.types[0])(e.context, e.builder, array).data
+    for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
+    address = e.builder.gep(data, [e.cast(index, 1)])
+    e.call("prefetch.p0", ir.VoidType(), address, for_reading, keep_close, is_data)

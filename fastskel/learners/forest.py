@@ -48,6 +48,7 @@ class RandomForestClassifier(Classifier):
         criterion: str = "gini",
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: str | float | None = "sqrt",
         max_leaf_nodes: int | None = None,
         bootstrap: bool = True,
@@ -63,6 +64,7 @@ class RandomForestClassifier(Classifier):
         self.criterion = criterion
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.max_leaf_nodes = max_leaf_nodes
         self.bootstrap = bootstrap
@@ -81,7 +83,7 @@ class RandomForestClassifier(Classifier):
         weights *= self._class_weights(classes, np.bincount(codes, weights))[codes]
         if not weights.any():
             raise ValueError("every sample has weight zero; check class_weight")
-        limits = self._limits(int(np.count_nonzero(weights)), rows.shape[1])
+        limits = self._limits(weights[weights > 0] / weights.max(), rows.shape[1])
         n_trees = whole_number("n_estimators", self.n_estimators, 1, MAX_TREES)
         seeds = checks.random_generator(self.random_state).integers(2**63, size=n_trees).tolist()
         tolerance = real_number("oob_tolerance", self.oob_tolerance or 0, 0, 1)
@@ -153,7 +155,8 @@ class RandomForestClassifier(Classifier):
         checks.one_of("class_weight, if not None or a dict,", given, ["balanced"])
         return 1 / np.where(totals > 0, totals, 1)
 
-    def _limits(self, n_samples: int, n_features: int) -> Limits:
+    def _limits(self, weights: np.ndarray, n_features: int) -> Limits:
+        n_samples = len(weights)
         checks.one_of("criterion", self.criterion, ["gini"])
         if not flag("bootstrap", self.bootstrap) and self.max_samples is not None:
             raise ValueError("max_samples needs bootstrap=True")
@@ -162,12 +165,14 @@ class RandomForestClassifier(Classifier):
             n_draws = _count("max_samples", self.max_samples, n_samples, round, high=n_samples)
         min_leaf = _count("min_samples_leaf", self.min_samples_leaf, n_samples, math.ceil)
         min_split = _count("min_samples_split", self.min_samples_split, n_samples, math.ceil, 2)
+        leaf_share = real_number("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5)
         return Limits(
             max_features=self._features_per_node(n_features),
             max_depth=_optional_limit("max_depth", self.max_depth, 1),
             max_leaves=_optional_limit("max_leaf_nodes", self.max_leaf_nodes, 2),
             min_split=max(min_split, 2 * min_leaf),
             min_leaf=min_leaf,
+            min_leaf_weight=leaf_share * n_draws * float(weights.mean()),
             max_bins=n_samples if n_samples <= EXACT_UP_TO else _BINS,
             n_draws=n_draws if self.bootstrap else 0,
         )

@@ -15,7 +15,7 @@ from .tree_splits import (
     best_by_histogram,
     gather_ranks,
     histogram_is_faster,
-    kth_rank,
+    leaf_bound,
     rank_range,
 )
 from .tree_training import Limits, Training
@@ -222,7 +222,7 @@ def _best_split(
     training: Training, limits: Limits, search: Search, node: Node, samples: np.ndarray
 ) -> Split:
     """Draw `max_features` features, and more for as long as none can split the node."""
-    features, n_samples = search.features, len(samples)
+    features = search.features
     best, n_queued, n_drawn = Split(float32(np.inf), int64(-1), int64(0)), 0, 0
     while n_drawn < len(features) and best.cost > 0:
         pick = unsigned(n_drawn + _random_below(search.random, len(features) - n_drawn))
@@ -232,7 +232,7 @@ def _best_split(
 
         ranks = search.ranks[unsigned(n_queued)]
         gather_ranks(training.ranks[unsigned(feature)], samples, ranks)
-        low, high = _allowed_thresholds(ranks, n_samples, limits.min_leaf)
+        low, high = _allowed_thresholds(ranks, node, limits)
         if low < high and histogram_is_faster(node, min(high - low, limits.max_bins)):
             shift = 0
             while (high - low) >> shift >= limits.max_bins:
@@ -253,13 +253,14 @@ def _best_split(
 
 
 @inlined
-def _allowed_thresholds(ranks: np.ndarray, n_samples: int, min_leaf: int) -> tuple[int, int]:
-    """Thresholds with `low <= threshold < high` leave `min_leaf` samples on each side."""
-    lowest, highest = rank_range(ranks, n_samples)
+def _allowed_thresholds(ranks: np.ndarray, node: Node, limits: Limits) -> tuple[int, int]:
+    """Thresholds with `low <= threshold < high` leave enough for a leaf on each side."""
+    lowest, highest = rank_range(ranks, len(node.weights))
     low, high = int64(lowest), int64(highest)
-    if min_leaf > 1:
-        low = kth_rank(ranks, n_samples, min_leaf, low, high)
-        high = kth_rank(ranks, n_samples, n_samples - min_leaf + 1, low, high)
+    if limits.min_leaf > 1 or limits.min_leaf_weight > 0:
+        leaf = limits.min_leaf, limits.min_leaf_weight
+        low = leaf_bound(ranks, node, (low, high), leaf, True)
+        high = leaf_bound(ranks, node, (low, high), leaf, False)
     return low, high
 
 

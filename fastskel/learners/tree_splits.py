@@ -8,9 +8,9 @@ Small nodes try every sample as a threshold; large ones count into a histogram f
 from typing import NamedTuple
 
 import numpy as np
-from numba import int32
+from numba import float32, int32
 
-from .._core.jit import inlined, piece
+from .._core.jit import inlined, piece, relaxed
 from .._core.memory import unsigned
 from .._core.vectors import (
     LANES,
@@ -69,14 +69,22 @@ def rank_range(ranks: np.ndarray, n_samples: int) -> tuple[int, int]:
     return least(low), greatest(high)
 
 
-@piece
-def kth_rank(ranks: np.ndarray, n_samples: int, k: int, low: int, high: int) -> int:
-    """The k-th lowest (from 1) of ranks that lie from `low` to `high`, by bisection."""
+@relaxed
+def leaf_bound(
+    ranks: np.ndarray, node: Node, span: tuple[int, int], leaf: tuple[int, float], on_left: bool
+) -> int:
+    """By bisection, the lowest threshold in `span` that leaves enough for a leaf on the left or,
+    without `on_left`, too little on the right. `leaf` is the least (samples, weight) of one.
+    """
+    low, high = span
     while low < high:
-        middle, at_most = int32((low + high) >> 1), int32(0)
-        for i in range(n_samples):
-            at_most = int32(at_most + (ranks[i] <= middle))
-        low, high = (low, middle + 0) if at_most >= k else (middle + 1, high)
+        middle, count, weight = (low + high) >> 1, int32(0), float32(0)
+        for i in range(len(node.weights)):
+            is_on_side = (ranks[i] <= int32(middle)) == on_left
+            count = int32(count + is_on_side)
+            weight += node.weights[i] * float32(is_on_side)
+        is_enough = count >= leaf[0] and weight >= leaf[1]
+        low, high = (low, middle) if is_enough == on_left else (middle + 1, high)
     return low
 
 

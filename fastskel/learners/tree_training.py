@@ -30,6 +30,7 @@ class Limits(NamedTuple):
     max_leaves: int
     min_split: int
     min_leaf: int
+    min_leaf_weight: float
     max_bins: int
     n_draws: int  # of the bootstrap; 0 uses every sample once
 

@@ -11,7 +11,7 @@ from numba import int64
 
 from .._core.checks import FLOAT32_MAX
 from .._core.jit import inlined, kernel, piece
-from .._core.memory import carve, carve_as, flat, padded, unsigned, view_as
+from .._core.memory import carve, carve_as, flat, padded, prefetch, unsigned, view_as
 from .._core.scan import first_not_within
 from .._core.tiles import transpose
 from .._core.vectors import LANES, Vec, bits, load, select, splat, store
@@ -51,20 +51,23 @@ def walk(
     """
     cells = flat(nodes)
     thresholds = view_as(nodes, np.float32, (nodes.size,))
-    n_active = 0
-    for slot in range(len(at)):
-        active[unsigned(n_active)] = slot
-        n_active += at[slot] >= 0
+    n_active = len(at)
+    for slot in range(n_active):
+        active[slot] = slot
     while n_active:
         n_left = 0
+        for i in range(n_active):
+            link = at[active[i]]
+            prefetch(cells, 4 * link)
+            active[unsigned(n_left)] = active[i]
+            n_left += link >= 0
+        n_active = n_left
         for i in range(n_active):
             slot = active[i]
             cell = 4 * at[slot]
             value = values[unsigned(int64(slot) * row_step + cells[unsigned(cell + FEATURE)])]
-            link = cells[unsigned(cell + LEFT + (value > thresholds[unsigned(cell + THRESHOLD)]))]
-            at[slot], active[unsigned(n_left)] = link, slot
-            n_left += link >= 0
-        n_active = n_left
+            goes_right = value > thresholds[unsigned(cell + THRESHOLD)]
+            at[slot] = cells[unsigned(cell + LEFT + goes_right)]
 
 
 @inlined
