@@ -301,7 +301,7 @@ def test_bad_shapes_and_labels_are_refused():
 def test_scikit_learns_estimator_checks():
     checks = pytest.importorskip("sklearn.utils.estimator_checks")
     checks.check_estimator(Forest(10, bootstrap=False))
-    # scikit-learn's own forest fails this too: copies of a row are drawn apart, a weighted row once.
+    # As in scikit-learn, copies of a row are drawn apart, and a weighted row once.
     by_design = {"check_sample_weight_equivalence_on_dense_data": "bootstrap"}
     checks.check_estimator(Forest(10), expected_failed_checks=by_design)
 
