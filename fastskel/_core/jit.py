@@ -20,7 +20,8 @@ import numba
 import numpy as np
 from numba.core import config, serialize
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
@@ -42,6 +43,34 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
+class _LinkOnlyLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class _PieceCompiler(Compiler):
+    """Stops at LLVM IR, which is optimised and made machine code once, in the calling kernel.
+
+    Numba would do both for every piece, and again for each level of pieces above it.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        context = self.state.targetctx
+        self.state.library = _LinkOnlyLibrary(context.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        result = super().compile_extra(function)
+        handle = object().__sizeof__  # Numba files code under a unique built-in, never called here
+        context.insert_user_function(handle, result.fndesc, [result.library])
+        return result._replace(entry_point=handle)
+
+
+_PIECE_OPTIONS = OPTIONS | {"pipeline_class": _PieceCompiler}
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call, cached on disk and free of the GIL: for what Python calls."""
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
@@ -51,12 +80,12 @@ def kernel(function: Function) -> Function:
 
 def piece(function: Function) -> Function:
     """A part of a kernel. Called from Python, it runs as plain Python."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(**_PIECE_OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
     """A piece that is always inlined: for inner loops, and for whatever passes vectors."""
-    return register_jitable(**OPTIONS | {"forceinline": True})(function)
+    return register_jitable(**_PIECE_OPTIONS | {"forceinline": True})(function)
 
 
 def slicing(function: Function) -> Function:
@@ -67,7 +96,15 @@ def slicing(function: Function) -> Function:
 def relaxed(function: Function) -> Function:
     """A piece whose sums may be reordered, so that LLVM can vectorise them. NaN stays NaN."""
     flags = {"reassoc", "contract", "nsz", "arcp"}
-    return register_jitable(**OPTIONS | {"fastmath": flags})(function)
+    return register_jitable(**_PIECE_OPTIONS | {"fastmath": flags})(function)
+
+
+def llvm_ir(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> tuple[str, str]:
+    """A function and its pieces as LLVM IR, not yet tuned to a CPU, and its symbol in there."""
+    dispatcher = numba.njit(no_cpython_wrapper=True, **_PIECE_OPTIONS)(function)
+    dispatcher.compile(argument_types)
+    result = dispatcher.overloads[argument_types]
+    return result.library.get_llvm_str(), result.fndesc.mangled_name
 
 
 def _source_digest() -> str:
