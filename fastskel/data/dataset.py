@@ -20,6 +20,18 @@ class Segment(NamedTuple):
     score: float
 
 
+class Track(NamedTuple):
+    """One of several people in a recording. `person` counts from the most prominent."""
+
+    clip: str
+    person: int
+    start: int
+    stop: int
+    n_seen: int  # frames
+    size: float  # the mean distance of the joints from their centre
+    motion: float  # the mean distance of a joint from its usual place
+
+
 class Dataset:
     """Clips, each with a name and perhaps a label and a subject. `data[mask]` selects clips.
 
@@ -33,6 +45,7 @@ class Dataset:
         window: the length of each clip if clips are windows of recordings; otherwise None.
         intake: the choices of joints, coordinates and scale that `clips` went through, or None.
         format: what the clips were read from.
+        tracks: the people found in recordings that have several.
         notes: what was left out or mended while reading.
     """
 
@@ -49,6 +62,7 @@ class Dataset:
         window: int | None = None,
         intake: Intake | None = None,
         format: str = "arrays",
+        tracks: Sequence[Track] = (),
         notes: Sequence[str] = (),
     ) -> None:
         self.clips = [as_numbers(f"clip {i}", clip) for i, clip in enumerate(clips)]
@@ -62,6 +76,7 @@ class Dataset:
         self.window = None if window is None else whole_number("window", window)
         self.intake = intake
         self.format = format
+        self.tracks = tuple(tracks)
         self.notes = tuple(notes)
         if self.segments is not None and len(self.segments) != len(self):
             raise ValueError(f"expected {len(self)} lists of segments, one a clip")

@@ -1,7 +1,7 @@
 """The choices made when data were read, kept so that later frames get the same treatment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,12 @@ class Intake:
     @property
     def is_scaled(self) -> bool:
         return self.scale[0] != 1
+
+    def then(self, later: "Intake") -> "Intake":
+        """This intake followed by another."""
+        joints = tuple(self.joints[joint] for joint in later.joints)
+        scale = (self if self.is_scaled else later).scale[: later.n_dims]
+        return replace(self, joints=joints, n_dims=later.n_dims, scale=scale)
 
     def apply(self, frames: np.ndarray) -> np.ndarray:
         """Take in float32 (frames, joints, values). A fourth value is the joint's visibility.

@@ -77,6 +77,12 @@ LAYOUTS: dict[str, Layout] = {
         ("right_", "left_"),
     ),
     "coco17": _COCO17,
+    "openpose18": {"nose": "neck", "neck": None}
+    | _chain("neck", "shoulder elbow wrist", "right_")
+    | _chain("neck", "shoulder elbow wrist", "left_")
+    | _chain("neck", "hip knee ankle", "right_")
+    | _chain("neck", "hip knee ankle", "left_")
+    | _pairs(_FACE, ("right_", "left_")),
     "body25": {"nose": "neck", "neck": "pelvis"}
     | _chain("neck", "shoulder elbow wrist", "right_")
     | _chain("neck", "shoulder elbow wrist", "left_")
@@ -99,3 +105,6 @@ LAYOUTS: dict[str, Layout] = {
     | _hand("left_", "hand_wrist", "left_wrist")
     | _hand("right_", "hand_wrist", "right_wrist"),
 }
+
+# The kinect20 joint in each row of an MSR Action3D frame.
+ACTION3D_JOINTS = (4, 8, 2, 1, 12, 16, 0, 5, 9, 6, 10, 7, 11, 13, 17, 14, 18, 15, 19, 3)

@@ -88,7 +88,7 @@ class Skeleton:
     @staticmethod
     def numbered(n_joints: int) -> "Skeleton":
         """Loose points, for joints that have no names."""
-        return Skeleton([f"joint_{index}" for index in range(n_joints)])
+        return Skeleton([f"joint_{index}" for index in range(n_joints)], name="numbered")
 
     @staticmethod
     def from_file(path: str | os.PathLike[str]) -> "Skeleton":

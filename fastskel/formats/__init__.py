@@ -1,73 +1,144 @@
 """Reading files and folders into a Dataset."""
 
 import warnings
-from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from .._core.checks import flag, one_of, real_number, whole_number
 from .._core.errors import DataWarning
 from .._core.files import PathLike
+from .._core.progress import report
 from ..data.dataset import Dataset
-from ..data.skeleton import Skeleton
-from .recording import Reading, Recording
-from .research import CLIP_NAME, UTKINECT_NAME, read_clip, read_utkinect
+from ..data.intake import Intake
+from ..data.skeleton import Joints, Skeleton, SkeletonLike, as_skeleton
+from .assemble import Choices, assemble
+from .folders import describe_by_paths
+from .guess import COORDS, settle
+from .manifest import find_manifest, read_manifest
+from .recording import MAX_JOINTS, Reading, Recording
+from .sources import SKELETON_FILE, find_sources, read_source
+
+_NOTES_IN_WARNING = 6
 
 
-def load(path: PathLike, *, cut: bool = True) -> Dataset:
-    """Read a file or folder. With `cut=False`, recordings stay whole and come with `segments`."""
-    path, reading = Path(path), Reading()
-    if not path.exists():
-        raise ValueError(f"{path}: no such file or folder")
-    found: list[Recording] = []
-    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-        if CLIP_NAME.match(file.name):
-            found += read_clip(file, reading)
-        elif UTKINECT_NAME.match(file.name):
-            found += read_utkinect(file, reading)
-        elif file.suffix == ".npz":
-            found += _read_packed(file)
-    if not found:
-        raise ValueError(f"{path} holds no skeleton data in a known format")
-    if cut:
-        found = [clip for recording in found for clip in _cut(recording)]
-    kept = []
-    for clip in found:
-        if np.isnan(clip.frames).all():
-            reading.notes.append(f"{clip.name} has no tracked frame and was left out")
-        else:
-            kept.append(clip)
-    if reading.notes:
-        warnings.warn(f"{path}: {'; '.join(reading.notes)}", DataWarning, stacklevel=2)
-    return Dataset(
-        [clip.frames for clip in kept],
-        None if kept[0].label is None else [clip.label for clip in kept],
-        None if kept[0].subject is None else [clip.subject for clip in kept],
-        [clip.name for clip in kept],
-        kept[0].skeleton,
-        segments=None if kept[0].segments is None else [clip.segments or [] for clip in kept],
-        splits=None if kept[0].is_test is None else np.array([clip.is_test for clip in kept]).T,
-        format=kept[0].format,
-        notes=reading.notes,
-    )
+def load(
+    path: PathLike,
+    *,
+    cut: bool = True,
+    joints: Joints | None = None,
+    dims: int | None = None,
+    image_size: tuple[int, int] | None = None,
+    min_visibility: float | None = None,
+    like: Any = None,
+    person: int | str = 0,
+    max_gap: float = 60,
+    skeleton: SkeletonLike | int = None,
+    coords: str | None = None,
+    folders: str | None = None,
+    label_column: str | None = None,
+    subject_column: str | None = None,
+) -> Dataset:
+    """Read a file, a folder or a manifest. What is left out or mended is in the result's `notes`.
 
-
-def _cut(whole: Recording) -> list[Recording]:
-    if whole.segments is None:
-        return [whole]
-    return [
-        replace(whole, frames=whole.frames[start:stop], name=name, label=label, segments=None)
-        for (label, start, stop), name in zip(
-            whole.segments, whole.segment_names or [], strict=True
+    Args:
+        cut: whether labelled spans become clips; if not, recordings come whole, with `segments`.
+        joints: the joints to keep: names, patterns, indices, ranges or a built-in skeleton.
+        dims: 2 leaves out depth.
+        image_size: (width, height) in pixels, for coordinates that are shares of the image.
+        min_visibility: a joint that is rated lower is missing. The default suits the format.
+        like: a fitted model. The data are read as its training data were, with its joints.
+        person: whom to follow among several: 0 is the most prominent, 1 the next; or "all".
+        max_gap: a recording is split where more frames than this are skipped.
+        skeleton: for joints without names: a Skeleton, a built-in name, a JSON file or a count.
+        coords: for columns without names, a joint's values: xy, xyz, xyc or xyzc.
+        folders: what each level of folders is, such as "subject/label".
+        label_column, subject_column: a column's name; or its number from 1, if none has a name.
+    """
+    root = Path(path)
+    if min_visibility is not None:
+        min_visibility = real_number("min_visibility", min_visibility, 0)
+    try:
+        reading = Reading(
+            _given_skeleton(root, skeleton),
+            None if coords is None else one_of("coords", coords, COORDS),
+            person if person == "all" else whole_number('person, unless "all",', person, 0),
+            real_number("max_gap", max_gap, 1),
+            None if label_column is None else str(label_column),
+            None if subject_column is None else str(subject_column),
+            None if like is None else _raw_frames_of(like),
         )
-    ]
+        recordings = [each for each in _read(root, folders, reading) if each.takes]
+    except OSError as error:
+        raise ValueError(f"{error.filename or root}: {error.strerror or error}") from None
+    data = Dataset([])
+    if recordings:
+        settle(recordings, reading)
+        choices = Choices(joints, dims, image_size, min_visibility)
+        data = assemble(recordings, choices, flag("cut", cut), reading)
+    if like is not None and len(data):
+        data = _as_for(like, data, reading)
+    return _announced(root, data, reading)
 
 
-def _read_packed(path: Path) -> list[Recording]:
-    with np.load(path) as arrays:
-        clips = np.split(arrays["frames"], arrays["lengths"].cumsum()[:-1])
-        labels, is_test, body = arrays["labels"], arrays["is_test"], Skeleton.named("jhmdb15")
-    return [
-        Recording(clip, f"{path.stem}/{i}", "npz", body, str(labels[i]), is_test=is_test[:, i])
-        for i, clip in enumerate(clips)
-    ]
+def _given_skeleton(root: Path, skeleton: Any) -> Skeleton | None:
+    if isinstance(skeleton, Integral):
+        return Skeleton.numbered(whole_number("skeleton", skeleton, 1, MAX_JOINTS))
+    if skeleton is None and (root / SKELETON_FILE).is_file():
+        return Skeleton.from_file(root / SKELETON_FILE)
+    return as_skeleton(skeleton)
+
+
+def _read(root: Path, folders: str | None, reading: Reading) -> list[Recording]:
+    if manifest := find_manifest(root):
+        return read_manifest(manifest, reading)
+    sources, recordings = find_sources(root, reading), []
+    for source in sources:
+        recordings.append(read_source(source, reading))
+        report("reading", len(recordings), len(sources))
+    if root.is_dir():
+        describe_by_paths(root, sources, recordings, folders)
+    return recordings
+
+
+def _raw_frames_of(model: Any) -> Intake:
+    if not hasattr(model, "n_joints_"):
+        raise ValueError("like must be a fitted model of clips")
+    skeleton = model.skeleton_ or Skeleton.numbered(model.n_joints_)
+    return getattr(model, "intake_", None) or Intake.choose(skeleton, model.n_dims_)
+
+
+def _as_for(model: Any, data: Dataset, reading: Reading) -> Dataset:
+    intake = getattr(model, "intake_", None)
+    clips = data.replace(intake=None).clips_for(model.skeleton_, intake)
+    if clips[0].shape[1:] != (model.n_joints_, model.n_dims_):
+        raise ValueError(
+            f"the data have {clips[0].shape[1]} joints in {clips[0].shape[2]}D, but the model "
+            f"learned from {model.n_joints_} joints in {model.n_dims_}D; "
+            "use the same skeleton for both, or the option dims to leave out depth"
+        )
+    data = data.replace(clips=clips, skeleton=model.skeleton_, intake=intake)
+    is_empty = np.array([np.isnan(clip).all() for clip in clips])
+    for name in data.names[is_empty]:
+        reading.notes.append(f"{name} has none of the model's joints and was left out")
+    return data[~is_empty]
+
+
+def _announced(root: Path, data: Dataset, reading: Reading) -> Dataset:
+    crowded = {track.clip for track in reading.tracks}
+    if crowded and reading.person != "all":
+        reading.notes.append(
+            f"several people were seen in {len(crowded)} of the recordings, and only person "
+            f"{reading.person} was kept; see the option person"
+        )
+    data.notes = tuple(dict.fromkeys(reading.notes))
+    summary = "; ".join(data.notes[:_NOTES_IN_WARNING])
+    if len(data.notes) > _NOTES_IN_WARNING:
+        summary += f"; and {len(data.notes) - _NOTES_IN_WARNING} more in the data set's notes"
+    if not len(data):
+        raise ValueError(f"{root} gives no clips" + f": {summary}" * bool(summary))
+    if summary:
+        warnings.warn(f"{root}: {summary}", DataWarning, stacklevel=3)
+    return data

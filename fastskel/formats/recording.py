@@ -1,30 +1,124 @@
 """What every reader takes and gives."""
 
+import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.dataset import Track
+from ..data.intake import Intake
 from ..data.skeleton import Skeleton
+
+MAX_BYTES = 2**31  # of a file, and of the frames made from one
+MAX_JOINTS = 2000
+
+# Below these a joint is missing. Each kind of pose estimator rates its joints in its own way.
+MIN_VISIBILITY, MIN_LIKELIHOOD, MIN_CONFIDENCE = 0.5, 0.6, 0.1
+
+
+class Source(NamedTuple):
+    """One file, or the files that each hold a frame of one recording."""
+
+    name: str
+    paths: Sequence[Path]
+
+    @property
+    def path(self) -> Path:
+        return self.paths[0]
+
+
+class Span(NamedTuple):
+    """Labelled frames of a take, with the name of their clip and the place that lists them."""
+
+    label: Any
+    start: int
+    stop: int
+    name: str = ""
+    place: str = ""
+
+
+@dataclass(slots=True)
+class Take:
+    """Frames `start` to `stop` of a Recording: one person, with no long gap in time."""
+
+    name: str
+    start: int
+    stop: int
+    label: Any = None
+    subject: Any = None
+    spans: list[Span] | None = None
+    is_test: Sequence[bool] | None = None
 
 
 @dataclass
 class Recording:
-    """One person's frames, with what the file says about them."""
+    """A file's takes, end to end. What the file does not say is None, and is worked out later.
 
-    frames: np.ndarray  # float32 (frames, joints, 2 or 3)
-    name: str
+    Attributes:
+        values: float32 (frames, joints, values); or (frames, columns); or (rows, 1, values) for
+            one joint a row.
+        coords: what a joint's values are: xy, xyz, xyc or xyzc, where c rates its visibility.
+        min_rating: the threshold for c that suits the format.
+        zero_is_missing: whether a joint at exactly the origin may stand for one not seen.
+        window, intake: as in a Dataset, for files that were written from one.
+    """
+
+    path: Path
     format: str
+    values: np.ndarray
+    takes: list[Take]
     skeleton: Skeleton | None = None
-    label: Any = None
-    subject: Any = None
-    segments: list[tuple[Any, int, int]] | None = None
-    segment_names: list[str] | None = None
-    is_test: np.ndarray | None = None
+    coords: str | None = None
+    min_rating: float | None = None
+    zero_is_missing: bool = True
+    window: int | None = None
+    intake: Intake | None = None
 
 
 @dataclass
 class Reading:
-    """One call of `load`: its options, and the notes that readers leave."""
+    """One call of `load`: the options that readers need, and what they have to tell."""
 
+    skeleton: Skeleton | None = None
+    coords: str | None = None
+    person: int | str = 0
+    max_gap: float = 60
+    label_column: str | None = None
+    subject_column: str | None = None
+    expected: Intake | None = None  # the raw frames that a model learned from
     notes: list[str] = field(default_factory=list)
+    tracks: list[Track] = field(default_factory=list)
+
+
+def read_bytes(path: Path) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        require_size(path, os.fstat(file.fileno()).st_size)
+        return file.readall()
+
+
+def read_text(path: Path) -> str:
+    require_size(path, path.stat().st_size)
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
+
+
+def require_size(path: Path | str, n_bytes: float) -> None:
+    if n_bytes > MAX_BYTES:
+        raise ValueError(
+            f"{path} comes to {n_bytes / 2**30:,.1f} GB, and the limit for one file is "
+            f"{MAX_BYTES // 2**30} GB; split it"
+        )
+
+
+def natural_key(name: str) -> list[Any]:
+    """Sorts `clip2` before `clip10`."""
+    parts: list[Any] = re.split(r"([0-9]{1,30})", name.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return parts

@@ -6,11 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from ..data.layouts import ACTION3D_JOINTS
 from ..data.skeleton import Skeleton, plain_name
-from .recording import Reading, Recording
+from .kinect import is_daily, read_daily
+from .numbers import Parser, as_number
+from .recording import Reading, Recording, Source, Span, Take, read_text
 
-CLIP_NAME = re.compile(r"a(\d\d)_s(\d\d)_e\d\d", re.IGNORECASE)
-UTKINECT_NAME = re.compile(r"joints_(s(\d\d)_e\d\d)", re.IGNORECASE)
+CLIP_FILE = re.compile(r"(a(\d\d)_s(\d\d)_e\d\d)_(skeleton|realworld|screen).*\.txt", re.IGNORECASE)
+UTKINECT_FILE = re.compile(r"joints_(s(\d\d)_e\d\d)\.txt", re.IGNORECASE)
+UTKINECT_LABELS = "actionLabel.txt"
 
 _ACTIONS = {
     "msr-action3d": "high arm wave, horizontal arm wave, hammer, hand catch, forward punch, "
@@ -24,58 +28,93 @@ _ACTIONS = {
     "phone call, drink, sit down, stand up",
 }
 ACTIONS = {name: actions.split(", ") for name, actions in _ACTIONS.items()}
-_ACTION3D_ROWS = np.argsort([5, 9, 3, 2, 13, 17, 1, 6, 10, 7, 11, 8, 12, 14, 18, 15, 19, 16, 20, 4])
-_UTKINECT_ERRATA = {("s03_e01", "push", 2556): 3556}
+_ACTION3D_ROWS = np.argsort(ACTION3D_JOINTS)
+_UTKINECT_ERRATA: dict[tuple[str, str, float], float] = {("s03_e01", "push", 2556): 3556}
 
 
-def read_clip(path: Path, reading: Reading) -> list[Recording]:
-    lines = path.read_text().splitlines()
-    width = len(lines[0].split())
-    if width == 2:
-        rows = np.loadtxt([line for line in lines if len(line.split()) == 4][::2], np.float32)
-        format, frames = "msr-daily", rows[:, :3].reshape(-1, 20, 3)
-    elif width == 5:
-        rows = np.loadtxt(lines, np.float32, usecols=(2, 3, 4))
-        format, frames = "msr-daily", rows.reshape(-1, 20, 3)
-    elif width == 4:
-        rows = np.loadtxt(lines, np.float32, usecols=(0, 1, 2))
-        format, frames = "msr-action3d", rows.reshape(-1, 20, 3)[:, _ACTION3D_ROWS]
+def read_clip(source: Source, reading: Reading) -> Recording:
+    """A clip of either MSR set or of KARD. Their names are alike; their first lines are not."""
+    match, lines = CLIP_FILE.fullmatch(source.path.name), read_text(source.path).split("\n")
+    assert match
+    source = source._replace(name=match[1].lower())
+    if is_daily(lines):
+        recording = read_daily(source, lines, reading)
     else:
-        format, frames = "kard", np.loadtxt(lines, np.float32).reshape(-1, 15, 3)
-    frames[~frames.any(2) | np.isnan(frames).any(2)] = np.nan
-    match = CLIP_NAME.match(path.name)
-    assert match
-    skeleton = Skeleton.named("openni15" if format == "kard" else "kinect20")
-    label = ACTIONS[format][int(match[1]) - 1]
-    return [Recording(frames, match[0].lower(), format, skeleton, label, int(match[2]))]
+        recording = _read_joint_rows(source, lines, reading)
+    actions, number = ACTIONS[recording.format], int(match[2])
+    for take in recording.takes:
+        take.label = actions[number - 1] if 1 <= number <= len(actions) else f"a{match[2]}"
+        take.subject = int(match[3])
+    return recording
 
 
-def read_utkinect(path: Path, reading: Reading) -> list[Recording]:
-    match = UTKINECT_NAME.match(path.name)
+def _read_joint_rows(source: Source, lines: list[str], reading: Reading) -> Recording:
+    width = len(next(filter(str.strip, lines), "").split())
+    formats = {3: "kard", 4: "msr-action3d", 5: "msr-daily"}
+    if width not in formats:
+        raise ValueError(f"{source.path}, line 1: expected 3 to 5 values, but found {width}")
+    first, skeleton = 2 * (width == 5), Skeleton.named("openni15" if width == 3 else "kinect20")
+    parser = Parser(source.path, width, range(first, first + 3))
+    rows = parser.parse(lines, range(1, len(lines) + 1))
+    if len(rows) % len(skeleton) or not len(rows):
+        raise ValueError(
+            f"{source.path}, line {len(rows)}: the last frame has {len(rows) % len(skeleton)} of "
+            f"its {len(skeleton)} joints; is the file cut off?"
+        )
+    frames = rows.reshape(-1, len(skeleton), width)
+    if width == 4:
+        frames = frames.take(_ACTION3D_ROWS, axis=1)
+        if frames[..., 2].max() > 100:
+            _screen_to_world(frames)
+            reading.notes.append("screen coordinates were turned into metres")
+    takes = [Take(source.name, 0, len(frames))]
+    values = frames[..., first : first + 3]
+    return Recording(source.path, formats[width], values, takes, skeleton, "xyz")
+
+
+def _screen_to_world(frames: np.ndarray) -> None:
+    """Undo the projection on Kinect's 320 x 240 depth image, whose depth counts 4 mm."""
+    frames[..., 2] /= 250
+    frames[..., :2] = (frames[..., :2] - (160, 120)) * frames[..., 2:3] / (285.63, -285.63)
+
+
+def read_utkinect(source: Source, reading: Reading) -> Recording:
+    match, lines = UTKINECT_FILE.fullmatch(source.path.name), read_text(source.path).split("\n")
     assert match
-    name, rows = match[1].lower(), np.loadtxt(path, np.float32)
-    frames = np.ascontiguousarray(rows[:, 1:]).reshape(-1, 20, 3)
-    recording = Recording(frames, name, "utkinect", Skeleton.named("kinect20"), None, int(match[2]))
-    listing = path.with_name("actionLabel.txt")
-    if listing.exists():
-        text = listing.read_text().partition(name)[2]
-        spans = []
-        for number, line in enumerate(text.strip().splitlines()[:10], 1):
-            action, first, last = line.replace(":", " ").split()
-            label = plain_name(action).replace("_", " ")
-            if first == "NaN":
-                reading.notes.append(f"{name}: {label} has no frame numbers and was left out")
-                continue
-            if mended := _UTKINECT_ERRATA.get((name, label, int(first))):
-                reading.notes.append(f"{name}: {label} starts at {mended}, not {first} (a typo)")
-            start = int(np.searchsorted(rows[:, 0], mended or int(first)))
-            stop = int(np.searchsorted(rows[:, 0], int(last), "right"))
-            spans.append([start, stop, label, f"a{number:02}_{name}"])
-        spans.sort()
-        for earlier, later in pairwise(spans):
-            if rows[earlier[1] - 1, 0] > rows[later[0], 0]:
-                reading.notes.append(f"{name}: {earlier[2]} now ends where {later[2]} starts")
-            earlier[1] = min(earlier[1], later[0])
-        recording.segments = [(label, start, stop) for start, stop, label, _ in spans]
-        recording.segment_names = [span[3] for span in spans]
-    return [recording]
+    rows = Parser(source.path, 61, range(61)).parse(lines, range(1, len(lines) + 1))
+    if not len(rows):
+        raise ValueError(f"{source.path} is empty")
+    take = Take(match[1].lower(), 0, len(rows), subject=int(match[2]))
+    if (listing := source.path.with_name(UTKINECT_LABELS)).exists():
+        take.spans = _utkinect_spans(listing, take.name, rows[:, 0], reading)
+    frames = rows[:, 1:].reshape(-1, 20, 3)
+    return Recording(source.path, "utkinect", frames, [take], Skeleton.named("kinect20"), "xyz")
+
+
+def _utkinect_spans(listing: Path, name: str, numbers: np.ndarray, reading: Reading) -> list[Span]:
+    """Frame numbers skip and repeat; a span has every row from its first number to its last."""
+    above, _, below = read_text(listing).partition(name)
+    spans = []
+    for place, line in enumerate(below.split("\n")[1:], 1):
+        if ":" not in line:
+            break
+        action, _, rest = line.partition(":")
+        label, ends = plain_name(action).replace("_", " "), list(map(as_number, rest.split()))
+        if len(ends) != 2 or ends[0] is None or ends[1] is None:
+            number = above.count("\n") + place + 1
+            raise ValueError(f"{listing}, line {number}: expected an action and two frame numbers")
+        first, last = _UTKINECT_ERRATA.get((name, label, ends[0]), ends[0]), ends[1]
+        if first > ends[0]:
+            reading.notes.append(f"{name}: {label} starts at {first}, not {ends[0]:.0f} (a typo)")
+        start, stop = int(numbers.searchsorted(first)), int(numbers.searchsorted(last, "right"))
+        if first <= last and start < stop:
+            spans.append(Span(label, start, stop, f"a{place:02}_{name}"))
+        else:
+            reading.notes.append(f"{name}: {label} has no frames and was left out")
+    spans.sort(key=lambda span: span.start)
+    for index, (span, later) in enumerate(pairwise(spans)):
+        if span.start < later.start < span.stop:
+            spans[index] = span._replace(stop=later.start)
+            if numbers[span.stop - 1] > numbers[later.start]:  # more than a shared last frame
+                reading.notes.append(f"{name}: {span.label} now ends where {later.label} starts")
+    return spans

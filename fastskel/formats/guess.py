@@ -1,0 +1,252 @@
+"""Which skeleton a file holds: by its joints' names, or by their number and plausible bones."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.intake import holds_shares
+from ..data.layouts import ACTION3D_JOINTS, LAYOUTS
+from ..data.skeleton import Skeleton, plain_name
+from .recording import MAX_JOINTS, MIN_CONFIDENCE, MIN_VISIBILITY, Reading, Recording
+
+COORDS = ("xy", "xyz", "xyc", "xyzc")
+HOLISTIC_WIDTH = 33 * 4 + 510 * 3  # only the body's joints have a visibility
+_SAMPLE_FRAMES = 48
+_MAX_ODDNESS = 0.72
+_FLAT_SKELETONS = ("coco17", "openpose18", "body25", "halpe26")  # from 2D pose estimators
+_SYNONYMS = {
+    "pelvis": "mid_hip hip_center hip_centre spine_base hip hips",
+    "spine": "spine_mid torso belly",
+    "neck": "shoulder_center shoulder_centre",
+    "head": "face",
+    "mouth_left": "left_mouth",
+    "mouth_right": "right_mouth",
+}
+_STANDARD_NAMES = {other: name for name, others in _SYNONYMS.items() for other in others.split()}
+_SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
+
+
+def name_joints(path: Path, names: Sequence[str]) -> tuple[Skeleton | None, list[int]]:
+    """The skeleton for named joints (None if they are only numbered), and their order in it."""
+    try:
+        return _name_joints(tuple(names))
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+@functools.lru_cache(8)
+def _name_joints(names: tuple[str, ...]) -> tuple[Skeleton | None, list[int]]:
+    matches = [re.fullmatch(r"(\D*)(\d{1,9})(?:\.0)?", name) for name in names]
+    if all(matches) and len({match[1] for match in matches if match}) == 1:
+        numbers = [int(match[2]) for match in matches if match]
+        order = np.argsort(numbers).tolist()
+        if min(numbers) <= 1 and sorted(numbers) == list(range(min(numbers), max(numbers) + 1)):
+            return None, order
+        return Skeleton([f"joint_{numbers[i]}" for i in order]), order
+    standard = [_standard_name(name) for name in names]
+    for known in sorted(map(Skeleton.named, LAYOUTS), key=len):
+        if len(set(standard) & set(known.joints)) == len(names):
+            places = [known.index(name) for name in standard]
+            part = known.subset(sorted(places))
+            skeleton = part if part is known else Skeleton(part.joints, part.parents)
+            return skeleton, np.argsort(places).tolist()
+    return Skeleton(names), list(range(len(names)))
+
+
+def _standard_name(joint: str) -> str:
+    """`LShoulder` and `ShoulderLeft` become `left_shoulder`."""
+    words = plain_name(joint).removeprefix("joint_").removeprefix("pose_").split("_")
+    sides = [_SIDES[word] for word in words if word in _SIDES]
+    name = "_".join(sides + [word for word in words if word not in _SIDES])
+    return _STANDARD_NAMES.get(name, name)
+
+
+def could_be_a_frame(width: int, reading: Reading) -> bool:
+    """Whether a row of so many numbers can be a frame of the given skeleton, or of a known one."""
+    sizes = [len(reading.coords)] if reading.coords else [2, 3, 4]
+    if reading.skeleton is None and reading.coords:
+        return width > 4 and width % len(reading.coords) == 0
+    counts = {len(skeleton) for skeleton in _candidates(reading)}
+    return width == HOLISTIC_WIDTH or any(width / size in counts for size in sizes)
+
+
+def _candidates(reading: Reading) -> list[Skeleton]:
+    if reading.skeleton is not None:
+        return [reading.skeleton]
+    expected = [reading.expected.source] if reading.expected else []
+    action3d = Skeleton.named("kinect20").subset(ACTION3D_JOINTS)
+    return [*map(Skeleton.named, LAYOUTS), action3d, *expected]
+
+
+class _Layout(NamedTuple):
+    skeleton: Skeleton
+    coords: str
+    oddness: float
+
+
+def settle(recordings: list[Recording], reading: Reading) -> None:
+    """Give every recording its coords, its skeleton if any, and values (frames, joints, values).
+
+    Recordings of one shape are judged together, so that one poor clip cannot go its own way.
+    """
+    alike: dict[tuple[tuple[int, ...], str | None], list[Recording]] = {}
+    for recording in recordings:
+        if recording.values.shape[1:] == (HOLISTIC_WIDTH,):
+            _unpack_holistic(recording)
+        if recording.skeleton is None:
+            alike.setdefault((recording.values.shape[1:], recording.coords), []).append(recording)
+        elif reading.skeleton is not None:
+            _impose(reading.skeleton, recording)
+    for group in alike.values():
+        layout = _best_layout(group, reading)
+        for recording in group:
+            _lay_out(recording, layout)
+    for recording in recordings:
+        if recording.values.shape[1] > MAX_JOINTS:
+            raise ValueError(f"{recording.path} has more than {MAX_JOINTS:,} joints, the limit")
+
+
+def _unpack_holistic(recording: Recording) -> None:
+    flat = recording.values
+    values = np.full((len(flat), 543, 4), np.nan, np.float32)
+    values[:, :33] = flat[:, :132].reshape(-1, 33, 4)
+    for axis in range(3):
+        values[:, 33:, axis] = flat[:, 132 + axis :: 3]
+    recording.values, recording.skeleton = values, Skeleton.named("holistic543")
+    recording.coords, recording.min_rating = "xyzc", MIN_VISIBILITY
+
+
+def _impose(wanted: Skeleton, recording: Recording) -> None:
+    """Apply the skeleton option to joints that have names: they are matched, never renamed."""
+    assert recording.skeleton is not None
+    known = Skeleton([_standard_name(joint) for joint in recording.skeleton.joints])
+    places = [known.find(_standard_name(joint)) for joint in wanted.joints]
+    if len(wanted) != len(known) or None in places:
+        raise ValueError(
+            f"{recording.path} names its own {len(known)} joints, which are not those of skeleton "
+            f"{wanted.name}; leave that option out, or use the option joints to keep some"
+        )
+    recording.values, recording.skeleton = recording.values[:, np.array(places)], wanted
+
+
+def _best_layout(group: list[Recording], reading: Reading) -> _Layout:
+    first, shape = group[0], group[0].values.shape[1:]
+    coords = first.coords or reading.coords
+    layouts = sorted(_layouts(group, _candidates(reading), coords), key=lambda each: each.oddness)
+    expected = reading.expected.source if reading.expected else None
+    trusted = [each for each in layouts if each.skeleton is (reading.skeleton or expected)]
+    plausible = [each for each in layouts if each.oddness <= _MAX_ODDNESS]
+    if plausible and not (trusted and trusted[0].skeleton.name not in LAYOUTS):
+        return plausible[0]
+    if trusted:
+        if _MAX_ODDNESS < trusted[0].oddness < np.inf:
+            reading.notes.append(f"the bones do not look like those of {trusted[0].skeleton.name}")
+        return trusted[0]
+    n_joints = shape[0] if len(shape) == 2 else shape[0] // len(coords) if coords else 0
+    if reading.skeleton is None and 1 < n_joints <= MAX_JOINTS:
+        for layout in _layouts(group, [Skeleton.numbered(n_joints)], coords):
+            if layouts:
+                name = layouts[0].skeleton.name
+                reading.notes.append(f"the bones are not those of {name}, so no skeleton is set")
+            return layout
+    raise ValueError(f"{first.path}: {_complaint(first.values.shape, reading)}")
+
+
+def _complaint(shape: tuple[int, ...], reading: Reading) -> str:
+    found = f"{shape[0]:,} rows of {shape[2]}" if shape[1:2] == (1,) else None
+    found = found or f"frames of {' x '.join(map(str, shape[1:]))} values"
+    if reading.skeleton is not None:
+        return f"{found} do not fit the {len(reading.skeleton)} joints of {reading.skeleton.name}"
+    ways = [f"{shape[1] // size} x {size}" for size in (2, 3, 4) if shape[1] % size == 0]
+    if len(shape) == 2 and not ways:
+        return f"{found} are no whole number of joints; name the columns (frame, label, nose_x ...)"
+    return (
+        f"{found}{' (' + ' or '.join(ways) + '?)' if len(shape) == 2 else ''} match no known "
+        "skeleton; give the option skeleton (a name, a JSON file or the number of joints)"
+        + (f" or coords ({', '.join(COORDS)})" if len(shape) == 2 else "")
+    )
+
+
+def _layouts(
+    group: list[Recording], skeletons: list[Skeleton], coords: str | None
+) -> Iterator[_Layout]:
+    """Each way in which the recordings' values divide among a skeleton's joints."""
+    shape = group[0].values.shape[1:]
+    for skeleton in skeletons:
+        size, rest = (shape[1], shape[0] - len(skeleton)) if shape[1:] else (0, 0)
+        if len(shape) == 1:
+            size, rest = divmod(shape[0], len(skeleton))
+        elif shape[0] == 1:
+            rest = any(len(recording.values) % len(skeleton) for recording in group)
+        if not rest and size in ([len(coords)] if coords else [2, 3, 4]):
+            sample = _sample(group, len(skeleton), size)
+            if meaning := coords or _meaning(sample, skeleton):
+                yield _Layout(skeleton, meaning, _oddness(sample, meaning, skeleton))
+
+
+def _sample(group: list[Recording], n_joints: int, size: int) -> np.ndarray:
+    """Frames from all over the recordings, with NaN for joints at the origin."""
+    chosen = group[:: -(-len(group) // 8)]
+    parts = []
+    for recording in chosen:
+        frames = recording.values
+        frames = frames.reshape(-1, n_joints, size) if frames.shape[1] == 1 else frames
+        step = max(1, len(frames) * len(chosen) // _SAMPLE_FRAMES)
+        parts.append(frames[::step].reshape(-1, n_joints, size))
+    sample = np.concatenate(parts)
+    sample[~(sample[..., :3].any(2) & (np.abs(sample[..., :2]) < 1e12).all(2))] = np.nan
+    return sample
+
+
+def _meaning(sample: np.ndarray, skeleton: Skeleton) -> str | None:
+    """What a joint's values are, or None if they cannot be a joint's."""
+    size, last = sample.shape[2], sample[..., -1]
+    could_rate = not ((last < 0) | (last > (2 if size == 4 else 1.5))).any()
+    if size == 3 and could_rate and (skeleton.name in _FLAT_SKELETONS or _holds_pixels(sample)):
+        return "xyc"
+    return {2: "xy", 3: "xyz", 4: "xyzc" if could_rate else None}[size]
+
+
+def _holds_pixels(sample: np.ndarray) -> bool:
+    return not holds_shares(sample / 10)  # a room's worth of metres must not pass for pixels
+
+
+def _oddness(sample: np.ndarray, coords: str, skeleton: Skeleton) -> float:
+    """About 0.5 for a body and 1.3 for shuffled joints: real bones are short, and twins alike."""
+    points = sample[..., : len(coords.rstrip("c"))].astype(float)
+    joints, parents = np.arange(len(skeleton)), np.array(skeleton.parents)
+
+    def distances(others: np.ndarray) -> np.ndarray:
+        """The mean distance of each joint from another; NaN if never seen together."""
+        gaps = np.sqrt(np.square(points - points[:, others]).sum(2))
+        gaps[:, (others < 0) | (others == joints)] = np.nan
+        return np.nansum(gaps, 0) / np.isfinite(gaps).sum(0)
+
+    with np.errstate(all="ignore"):
+        bones = distances(parents)
+        shifts = np.linspace(1, len(joints) - 1, 8).astype(int)
+        spans = np.concatenate([distances(np.roll(joints, shift)) for shift in shifts])
+        twins = bones[list(skeleton.mirror)]
+        shortness = np.nansum(bones) / np.isfinite(bones).sum() / spans[spans > 0].sum()
+        shortness *= (spans > 0).sum()
+        oddness = shortness + np.nansum(np.abs(bones - twins)) / np.nansum(bones)
+    return float(oddness) if np.isfinite(oddness) else np.inf
+
+
+def _lay_out(recording: Recording, layout: _Layout) -> None:
+    skeleton, n_rows = layout.skeleton, len(recording.values)
+    recording.values = recording.values.reshape(-1, len(skeleton), len(layout.coords))
+    if len(recording.values) != n_rows:
+        recording.takes[0].stop = len(recording.values)
+    if skeleton.name == "part of kinect20":
+        skeleton = Skeleton.named("kinect20")
+        recording.values = recording.values.take(np.argsort(ACTION3D_JOINTS), axis=1)
+    recording.coords = layout.coords
+    recording.skeleton = None if skeleton.name == "numbered" else skeleton
+    if recording.min_rating is None and not skeleton.name.startswith(("kinect", "openni")):
+        # A depth camera's guesses are good, so its confidence is not used.
+        recording.min_rating = MIN_VISIBILITY if layout.coords == "xyzc" else MIN_CONFIDENCE

@@ -1,0 +1,220 @@
+"""JSON from pose estimators: OpenPose, AlphaPose, and lists of landmarks as from MediaPipe."""
+
+import json
+from itertools import chain
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..data.layouts import LAYOUTS
+from ..data.skeleton import Skeleton
+from .guess import name_joints
+from .header import RATINGS
+from .people import Crowd
+from .recording import MIN_CONFIDENCE, Reading, Recording, Source, read_bytes, read_text
+from .timeline import Stamp, Timeline, arrange, gather, stamp_of, timeline_of_files
+
+_POSE_KEYS = (
+    *("pose_keypoints_2d", "pose_keypoints", "keypoints", "pose_landmarks", "poseLandmarks"),
+    *("landmarks", "landmark", "hand_landmarks", "pose", "joints"),
+)
+_HOLISTIC = {
+    "pose_landmarks": 33,
+    "face_landmarks": 468,
+    "left_hand_landmarks": 21,
+    "right_hand_landmarks": 21,
+}
+_MAKERS_SKELETONS = {"openpose": ("body25", "openpose18"), "alphapose": ("coco17", "halpe26")}
+_LARGEST_FRAME_FILE = 2**18
+_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+
+def is_frame_file(path: Path) -> bool:
+    return path.stat().st_size < _LARGEST_FRAME_FILE and _frames_of(_parse(path)) is None
+
+
+def read_json(source: Source, reading: Reading) -> Recording:
+    contents = [_parse(path) for path in source.paths]
+    frames = contents if len(contents) > 1 else _frames_of(contents[0]) or contents
+    format = _format(frames)
+    try:
+        people = list(map(_people, frames))
+        poses = list(chain.from_iterable(people))
+        recording = _recording(source.path, format, poses)
+    except _MISSHAPEN as error:
+        raise ValueError(_fault(source, frames, error)) from None
+    if not poses:
+        reading.notes.append(f"{source.name} has no tracked frame and was left out")
+        return recording
+    if format == "openpose" and any(map(_has_hands_or_face, frames[::8])):
+        reading.notes.append("OpenPose's hand and face points were not read")
+    owners = np.arange(len(frames)).repeat(list(map(len, people)))
+    is_crowd = format != "landmarks" or len(poses) > len(frames) - people.count([])
+    values, arranged = recording.values, []
+    for name, timeline, members in _timelines(source, format, frames, owners):
+        crowd = Crowd.of(values[members], recording.coords or "") if is_crowd else None
+        for title, picks in arrange(name, timeline, reading, crowd if values.ndim == 3 else None):
+            arranged.append((title, np.where(picks < 0, -1, members[picks])))
+    recording.values, recording.takes = gather(source.name, values, arranged)
+    return recording
+
+
+def _parse(path: Path) -> Any:
+    number = 0
+    try:
+        if path.suffix.lower() == ".json":
+            return json.loads(read_bytes(path))
+        frames = []
+        for number, line in enumerate(read_text(path).split("\n")):  # noqa: B007
+            frames += [json.loads(line)] if line.strip() else []
+        return frames
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"{path}, line {number + error.lineno}, column {error.colno}: not valid JSON "
+            f"({error.msg}); is the file cut off or edited?"
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from None
+
+
+def _frames_of(content: Any) -> list[Any] | None:
+    """The frames in a file, or None if the file is one frame."""
+    if isinstance(content, dict):
+        content = content.get("frames")
+    if not isinstance(content, list) or not content:
+        return None
+    first = next(filter(None, content), None)
+    return None if _is_number(first) or _is_point(first) else content
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | str)
+
+
+def _is_point(value: Any) -> bool:
+    if isinstance(value, list):
+        return 2 <= len(value) <= 4 and (_is_number(value[0]) or value[0] is None)
+    return isinstance(value, dict) and "x" in value
+
+
+def _format(frames: list[Any]) -> str:
+    first = frames[0] if isinstance(frames[0], dict) else {}
+    return "openpose" if "people" in first else "alphapose" if "image_id" in first else "landmarks"
+
+
+def _people(frame: Any) -> list[Any]:
+    """The poses in a frame: each a list of numbers or of points."""
+    if not frame:
+        return []
+    if isinstance(frame, dict):
+        if "left_hand_landmarks" in frame:
+            parts = (frame.get(key) or [{}] * count for key, count in _HOLISTIC.items())
+            return [list(chain.from_iterable(parts))]
+        for key in ("people", *_POSE_KEYS):
+            if key in frame:
+                return _people(frame[key])
+        named = [point | {"name": name} for name, point in frame.items() if _has_x(point)]
+        if not named:
+            raise ValueError(f"it has no keypoints or landmarks, only {', '.join(frame)[:80]}")
+        return [named]
+    if not isinstance(frame, list):
+        raise ValueError(f"{str(frame)[:40]!r} is not a list of keypoints")
+    if type(frame[0]) is float or frame[0] is None or _is_point(frame[0]) or _is_number(frame[0]):
+        return [frame]
+    return [pose for person in frame for pose in _people(person)]
+
+
+def _has_x(value: Any) -> bool:
+    return isinstance(value, dict) and "x" in value
+
+
+def _has_hands_or_face(frame: dict[str, Any]) -> bool:
+    keys = ("hand_left_keypoints_2d", "face_keypoints_2d")
+    people = frame.get("people") if isinstance(frame, dict) else None
+    return any(isinstance(each, dict) and any(map(each.get, keys)) for each in people or [])
+
+
+def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
+    """All poses as an array, not yet in order of time."""
+    recording = Recording(path, format, np.empty((0, 0), np.float32), [])
+    if len(set(map(len, poses))) > 1:
+        raise ValueError(f"poses have from {min(map(len, poses))} to {max(map(len, poses))} values")
+    point = next(filter(None, poses[0]), None) if poses else None
+    with np.errstate(over="ignore"):  # becomes infinity, which is refused
+        if isinstance(point, dict):
+            _read_points(recording, poses, point)
+        elif isinstance(point, list):
+            recording.values = np.array(poses, np.float32).reshape(len(poses), -1, len(point))
+        elif poses:
+            numbers = np.fromiter(chain.from_iterable(poses), float, len(poses) * len(poses[0]))
+            recording.values = numbers.astype(np.float32).reshape(len(poses), -1)
+    if format in _MAKERS_SKELETONS and poses:
+        recording.values = recording.values.reshape(len(poses), -1, 3)
+        recording.coords, recording.min_rating = "xyc", MIN_CONFIDENCE
+        for name in _MAKERS_SKELETONS[format]:
+            if len(LAYOUTS[name]) == recording.values.shape[1]:
+                recording.skeleton = Skeleton.named(name)
+    return recording
+
+
+def _read_points(recording: Recording, poses: list[Any], example: dict[str, Any]) -> None:
+    rating = next((key for key in RATINGS if key in example), None)
+    keys = ["x", "y"] + ["z"] * ("z" in example) + ([rating] if rating else [])
+    points = list(chain.from_iterable(poses))
+    values = np.empty((len(points), len(keys)), np.float32)
+    for column, key in enumerate(keys):
+        try:
+            values[:, column] = np.fromiter(map(itemgetter(key), points), float, len(points))
+        except (KeyError, TypeError):  # some points are null, or have no rating
+            values[:, column] = [point.get(key) if point else None for point in points]
+    recording.values = values.reshape(len(poses), -1, len(keys))
+    recording.coords = "xyz"[: len(keys) - bool(rating)] + "c" * bool(rating)
+    recording.min_rating = RATINGS.get(rating or "")
+    if all(point and isinstance(point.get("name"), str) for point in poses[0]):
+        names = [point["name"] for point in poses[0]]
+        if [point["name"] for point in points] != names * len(poses):
+            raise ValueError("the joints come in different orders")
+        recording.skeleton, order = name_joints(recording.path, names)
+        recording.values = recording.values.take(order, axis=1)
+
+
+def _fault(source: Source, frames: list[Any], error: Exception) -> str:
+    """Find the first frame that cannot be read beside the first pose."""
+    format, first = _format(frames), []
+    for index, frame in enumerate(frames):
+        try:
+            first = first or _people(frame)[:1]
+            _recording(source.path, format, first + _people(frame))
+        except _MISSHAPEN as cause:
+            place = source.paths[index] if source.paths[1:] else f"{source.path}, entry {index}"
+            return f"{place} is not a pose: {cause}"
+    return f"{source.path} does not hold poses: {error}"
+
+
+def _timelines(
+    source: Source, format: str, frames: list[Any], owners: np.ndarray
+) -> list[tuple[str, Timeline, np.ndarray]]:
+    """Each clip's name, times and poses. `owners` is the entry that each pose came from."""
+    everyone = np.arange(len(owners))
+    if len(source.paths) > 1:
+        return [(source.name, timeline_of_files(source.paths, owners), everyone)]
+    if format != "alphapose":
+        return [(source.name, Timeline(np.arange(len(frames)), owners, True), everyone)]
+    images = [str(frames[i].get("image_id")) if type(frames[i]) is dict else "" for i in owners]
+    stamps = {
+        image: stamp_of(image.rpartition(".")[0] or image) or Stamp("", place, False)
+        for place, image in enumerate(dict.fromkeys(images))
+    }
+    videos: dict[str, list[int]] = {}
+    for pose, image in enumerate(images):
+        videos.setdefault(stamps[image].prefix, []).append(pose)
+    return [
+        (
+            source.name if len(videos) == 1 else f"{source.name}/{prefix.strip(' _-/')}",
+            Timeline.of([stamps[images[i]].time for i in poses], stamps[images[poses[0]]].is_count),
+            np.array(poses),
+        )
+        for prefix, poses in videos.items()
+    ]

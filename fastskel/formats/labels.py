@@ -1,0 +1,54 @@
+"""Labels and subjects as people type them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from .recording import Reading, Span
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_TEST_SPLITS = {"train": False, "training": False} | dict.fromkeys(
+    ["test", "testing", "val", "valid", "validation"], True
+)
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula. `typed_text` undoes it."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def typed_text(cell: str) -> str:
+    text = unicodedata.normalize("NFC", cell.strip(" \t\0\xa0"))
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
+
+
+def typed_labels(cells: Sequence[str], reading: Reading) -> list[str | None]:
+    """None for an empty cell. `Wave` joins an earlier `wave`, but `A` and `a` stay apart."""
+    first: dict[str, str] = {}
+    labels: list[str | None] = []
+    for text in map(typed_text, cells):
+        key = unicodedata.normalize("NFKC", text).casefold().rstrip(".") if len(text) > 1 else text
+        if first.setdefault(key, text) != text:
+            reading.notes.append(f"{text!r} was read as {first[key]!r}")
+        labels.append(first[key] if text not in ("", "nan") else None)
+    return labels
+
+
+def is_test_split(word: str) -> bool | None:
+    return _TEST_SPLITS.get(word.strip().lower())
+
+
+def uniform(values: Sequence[Any]) -> list[Any]:
+    """All integers if they can be without two becoming one; otherwise all text."""
+    texts = {value: str(value) for value in set(values)}
+    if all(re.fullmatch(r"-?[0-9]{1,18}(\.0)?", text) for text in texts.values()):
+        numbers = {value: int(text.removesuffix(".0")) for value, text in texts.items()}
+        if len(set(numbers.values())) == len({text.removesuffix(".0") for text in texts.values()}):
+            return [numbers[value] for value in values]
+    return [texts[value] for value in values]
+
+
+def with_uniform_labels(spans: list[list[Span]]) -> list[list[tuple[Any, int, int]]]:
+    labels = iter(uniform([span.label for each in spans for span in each]))
+    return [[(next(labels), span.start, span.stop) for span in each] for each in spans]

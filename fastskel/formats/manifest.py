@@ -1,0 +1,134 @@
+"""A table that lists recordings: file, label, and perhaps subject, start, stop and split."""
+
+import dataclasses
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from .._core.progress import report
+from .header import roles_of
+from .labels import is_test_split, typed_labels, typed_text
+from .numbers import as_number, split
+from .recording import Reading, Recording, Span
+from .sources import READERS, TABLE_SUFFIXES, find_sources, read_source
+from .table import Table, delimiter_of
+
+_USUAL_NAME = re.compile(r"(manifest|labels|annotations|index|metadata)\.[ct]sv", re.IGNORECASE)
+_HEAD_BYTES = 2000
+_LABELLING = {"label", "subject"}
+
+
+class _Entry(NamedTuple):
+    place: str  # the manifest and the line, for messages
+    label: str | None
+    subject: str | None
+    start: str
+    stop: str
+    split: str
+
+
+def find_manifest(path: Path) -> Path | None:
+    """`path` itself if it is a manifest, or the one in that folder."""
+    if path.is_dir():
+        files = sorted(filter(_USUAL_NAME.fullmatch, (file.name for file in path.iterdir())))
+        return next((path / name for name in files if find_manifest(path / name)), None)
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        return None
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return path if _find_header(file.read(_HEAD_BYTES).split("\n")) else None
+
+
+def _find_header(lines: list[str]) -> tuple[int, dict[str, int]] | None:
+    for index, line in enumerate(lines[:20]):
+        names = split(line, delimiter_of(line))
+        if len(names) <= 20 and not re.search(r"(?<![a-z])[xX]\d*\b|[a-z]X\b|\b0\W+1\W+2\b", line):
+            roles = roles_of(names)
+            if roles.keys() & _LABELLING and (files := {"file", "clip"} & roles.keys()):
+                return index, roles | {"file": roles[max(files)]}
+    return None
+
+
+def read_manifest(path: Path, reading: Reading) -> list[Recording]:
+    listed, recordings = _entries(path, reading), []
+    for done, (name, entries) in enumerate(listed.items(), 1):
+        has_spans = any(entry.start or entry.stop for entry in entries)
+        # Spans count frames from the start of the recording, so it must stay in one piece.
+        options = dataclasses.replace(reading, max_gap=float("inf")) if has_spans else reading
+        sources = find_sources(_locate(path.parent, name, entries[0].place), options)
+        for source in sources:
+            stem = name.removesuffix(source.path.suffix)
+            title = stem if len(sources) == 1 else f"{stem}/{source.name}"
+            recordings.append(read_source(source._replace(name=title), options))
+            _describe(recordings[-1], entries, has_spans)
+        report("reading", done, len(listed))
+    return recordings
+
+
+def _entries(path: Path, reading: Reading) -> dict[str, list[_Entry]]:
+    lines = Table.lines_of(path)
+    header, roles = _find_header(lines) or (0, {})
+    delimiter = delimiter_of(lines[header])
+    rows = {
+        number: cells
+        for number, line in enumerate(lines[header + 1 :], header + 2)
+        if "".join(cells := split(line, delimiter)).strip()
+    }
+
+    def column(role: str) -> list[str]:
+        at = roles.get(role)
+        return [
+            "" if at is None else "".join(row[at : at + 1]).strip(' "') for row in rows.values()
+        ]
+
+    entries = map(
+        _Entry,
+        (f"{path}, line {number}" for number in rows),
+        *(typed_labels(column(role), reading) for role in ("label", "subject")),
+        *map(column, ("start", "stop", "split")),
+    )
+    listed: dict[str, list[_Entry]] = {}
+    for name, entry in zip(column("file"), entries, strict=True):
+        listed.setdefault(name.replace("\\", "/"), []).append(entry)
+    return listed
+
+
+def _locate(folder: Path, name: str, place: str) -> Path:
+    """The listed file; or its poses, if the video's name is listed or the suffix left out."""
+    path = folder / name
+    if name and "\0" not in name and path.name:
+        if path.is_dir():
+            return path
+        stems = (path.name, path.stem, typed_text(path.name))
+        for candidate in [path, *(path.parent / (stem + end) for stem in stems for end in READERS)]:
+            if candidate.suffix.lower() in READERS and candidate.is_file():
+                return candidate
+    raise ValueError(f"{place}: there is no recording {name!r} in {folder}")
+
+
+def _describe(recording: Recording, entries: list[_Entry], has_spans: bool) -> None:
+    first = entries[0]
+    if has_spans and len(recording.takes) > 1:
+        raise ValueError(f"{first.place}: start and stop need a file with one recording in it")
+    for entry in entries[1:]:
+        if not has_spans or (entry.subject, entry.split) != (first.subject, first.split):
+            raise ValueError(
+                f"{entry.place}: this file was listed before; "
+                "its rows need a start and a stop, and the same subject and split"
+            )
+    for take in recording.takes:
+        take.subject = take.subject if first.subject is None else first.subject
+        take.is_test = [bool(is_test_split(first.split))] if first.split else take.is_test
+        if has_spans:
+            take.label, take.spans = None, [_span(entry) for entry in entries]
+        elif first.label is not None:
+            take.label, take.spans = first.label, None
+
+
+def _span(entry: _Entry) -> Span:
+    """A stop of -1 is the end of the recording, whose length may not be known yet."""
+    start, stop = as_number(entry.start or "0"), as_number(entry.stop or "-1")
+    if start is None or stop is None or not (start.is_integer() and stop.is_integer()):
+        raise ValueError(f"{entry.place}: start and stop must be frame numbers, counted from 0")
+    if entry.label is None:
+        raise ValueError(f"{entry.place}: the label is missing")
+    return Span(entry.label, int(start), int(stop), place=entry.place)

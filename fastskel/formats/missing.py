@@ -1,0 +1,62 @@
+"""Turning each format's marks for a joint that was not seen into NaN."""
+
+import numpy as np
+
+from .recording import Recording
+
+MAX_COORDINATE = 1e12
+
+
+def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndarray, int]:
+    """Contiguous (frames, joints, 2 or 3), and the number of readings that were rated too low."""
+    values, is_rated = recording.values, (recording.coords or "").endswith("c")
+    frames = _first_columns(values, values.shape[2] - is_rated)
+    # One pass finds out whether there is any NaN or huge value; most clips have none.
+    is_plain = np.vdot(frames, frames) < MAX_COORDINATE**2
+    if not is_plain:
+        _require_finite(recording, frames)
+    has_zeros = recording.zero_is_missing and not frames.all()
+    if is_plain and not has_zeros and not is_rated:
+        return frames, 0
+    axes = [frames[..., axis] for axis in range(frames.shape[2])]
+    is_missing = np.zeros(frames.shape[:2], bool) if is_plain else np.isnan(sum(axes))
+    if has_zeros:
+        is_zero = np.logical_and.reduce([axis == 0 for axis in axes])
+        is_missing |= is_zero & ~(values[..., -1] > 0) if is_rated else _lost(is_zero, is_missing)
+    n_hidden = 0
+    if is_rated and min_rating is not None:
+        # Some models rate nothing and write 0, as MediaPipe does for hands and faces.
+        ratings = values[..., -1]
+        is_hidden = (ratings < np.float32(min_rating)) & (ratings > 0).any(0) & ~is_missing
+        n_hidden = np.count_nonzero(is_hidden)
+        is_missing |= is_hidden
+    for axis in axes:
+        np.copyto(axis, np.nan, where=is_missing)
+    return frames, n_hidden
+
+
+def _first_columns(values: np.ndarray, count: int) -> np.ndarray:
+    if values.shape[2] == count and values.flags.c_contiguous:
+        return values
+    frames = np.empty((*values.shape[:2], count), np.float32)
+    for axis in range(count):  # several times faster than copying runs of three
+        frames[..., axis] = values[..., axis]
+    return frames
+
+
+def _lost(is_zero: np.ndarray, is_missing: np.ndarray) -> np.ndarray:
+    """Zeros mean missing, except for the one joint that centred data keep at the origin."""
+    is_absent = is_zero | is_missing
+    never_moves = is_absent.all(0) & is_zero.any(0)
+    if np.count_nonzero(never_moves) == 1:
+        return is_zero & (~never_moves | is_absent.all(1, keepdims=True))
+    return is_zero
+
+
+def _require_finite(recording: Recording, frames: np.ndarray) -> None:
+    if max(np.fmax.reduce(frames, None), -np.fmin.reduce(frames, None)) > MAX_COORDINATE:
+        frame, joint, _ = np.argwhere(np.abs(frames) > MAX_COORDINATE)[0]
+        raise ValueError(
+            f"{recording.path}, frame {frame}, joint {joint} is infinite or beyond "
+            f"{MAX_COORDINATE:g}; mark a missing joint with NaN"
+        )
