@@ -176,7 +176,7 @@ class DiscreteHMM(Estimator):
         if is_ergodic:
             guess = _ergodic_guess(batch, n_states, n_symbols, rng)
         else:
-            guess = left_to_right_guess(batch, n_states, n_symbols)
+            guess = _left_to_right_guess(batch, n_states, n_symbols)
         given = (self.startprob, self.transmat, self.emissionprob)
         first = [
             own if each is None else _distributions(name, each, own.shape)
@@ -255,18 +255,24 @@ def _ergodic_guess(
     return Parameters(np.full(n_states, 1 / n_states), transitions, emissions)
 
 
-def left_to_right_guess(batch: Sequences, n_states: int, n_symbols: int) -> Parameters:
-    """What the model would be if each sequence spent an equal time in every state."""
-    lengths = np.diff(batch.offsets)
-    steps = np.arange(len(batch.symbols)) - batch.offsets[:-1].repeat(lengths)
-    states = steps * n_states // np.maximum(lengths, n_states).repeat(lengths)
-    counts = np.bincount(states * n_symbols + batch.symbols, minlength=n_states * n_symbols)
-    emissions = counts.reshape(n_states, n_symbols) + 1 / n_symbols
-    leaving = min(n_states / lengths.mean(), 0.5)
-    transitions = (1 - leaving) * np.eye(n_states) + leaving * np.eye(n_states, k=1)
+def equal_stages(lengths: np.ndarray, n_states: int) -> np.ndarray:
+    """Each step's state, if every sequence spent an equal time in each that it can reach."""
+    steps = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
+    return steps * n_states // np.maximum(lengths, n_states).repeat(lengths)
+
+
+def left_to_right(staying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Start and transition probabilities, from each state's chance of not moving one on."""
+    transitions = np.diag(staying) + np.diag(1 - staying[:-1], 1)
     transitions[-1, -1] = 1
-    start = np.eye(1, n_states)[0]
-    return Parameters(start, transitions, emissions / emissions.sum(axis=1, keepdims=True))
+    return np.eye(1, len(staying))[0], transitions
+
+
+def _left_to_right_guess(batch: Sequences, n_states: int, n_symbols: int) -> Parameters:
+    lengths, emissions = np.diff(batch.offsets), np.full((n_states, n_symbols), 1 / n_symbols)
+    np.add.at(emissions, (equal_stages(lengths, n_states), batch.symbols), 1.0)
+    staying = np.full(n_states, max(1 - n_states / lengths.mean(), 0.5))
+    return Parameters(*left_to_right(staying), emissions / emissions.sum(axis=1, keepdims=True))
 
 
 def expected_counts(

@@ -6,6 +6,7 @@ They are Viterbi's, and an exact forward and backward pass for what scaling cann
 import math
 
 import numpy as np
+from numba import int64
 
 from .._core.jit import kernel, piece
 from .._core.memory import unsigned
@@ -64,7 +65,7 @@ def _trace_back(ending: np.ndarray, origins: np.ndarray, path: np.ndarray) -> fl
     path[len(path) - 1] = state
     for steps_back in range(2, len(path) + 1):
         step = unsigned(len(path) - steps_back)
-        state = np.int64(origins[step, state])
+        state = int64(origins[step, state])
         path[step] = state
     return score
 
@@ -106,7 +107,7 @@ def best_paths(logs: Chain, batch: Sequences, n_jobs: int | None) -> tuple[np.nd
         rows, own = np.empty((3, len(logs.start))), scores[share.first : share.stop]
         part = Sequences(batch.symbols, batch.offsets[share.first :])
         _decode_sequences(logs, part, rows, np.empty((size, logs.n_states), np.uint16), own, paths)
-        for index in np.isnan(own).nonzero()[0]:
+        for index in np.isnan(own).nonzero()[0].tolist():
             span = part.span(index)
             origins = np.empty((span.stop - span.start, logs.n_states), np.uint16)
             rows[0] = logs.start

@@ -57,7 +57,7 @@ def log_likelihoods(chain: Chain, batch: Sequences, n_jobs: int | None) -> np.nd
         part = Sequences(batch.symbols, batch.offsets[share.first :])
         own = scores[share.first : share.stop]
         score_sequences(chain, part, _block_size(chain), make_trellis(chain, 1), own)
-        for index in np.isnan(own).nonzero()[0]:
+        for index in np.isnan(own).nonzero()[0].tolist():
             symbols = batch.symbols[part.span(index)]
             upper, is_tight, _ = _bound(chain, symbols, NUDGE, share)
             is_tight = is_tight or upper - _bound(chain, symbols, -NUDGE, share)[0] < TOLERANCE
@@ -101,7 +101,7 @@ def expectations(
         out = Expected(scores[share.first : share.stop], make_counts(chain), posteriors)
         expect_sequences(chain, part, ones, False, trellis, out)
         out.counts.onward[:] *= chain.onward
-        for index in np.isnan(out.scores).nonzero()[0]:
+        for index in np.isnan(out.scores).nonzero()[0].tolist():
             span = part.span(index)
             out.scores[index], counts = _expect_alone(
                 chain, batch.symbols[span], share, posteriors[span]

@@ -1,0 +1,125 @@
+"""Learning Active Joints' codebook, and a hidden Markov model for each class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import progress
+from .._core.threads import map_chunks
+from ..data.clips import Packed
+from ..features.windows_tiles import as_multiplier
+from ..learners.hmm import Parameters, equal_stages, expected_counts, left_to_right
+from ..learners.hmm_sequences import Sequences
+from ..learners.kmeans import KMeans
+from .active_joints_encoder import Encoder, most_windows
+from .active_joints_space import discriminant_axes, encode_clips, principal_projection
+
+LLOYD_ITERATIONS = 10
+NEIGHBOUR, REACH = 5, 0.175  # smoothing spreads over this share of the way to that neighbour
+NEXT_STATE = 0.5  # how much a state learns from those beside it
+UNIFORM_SHARE = 0.02  # of each state's emissions
+WINDOWS_PER_CLUSTER = 4  # at least, on average
+_WINDOWS_AT_ONCE = 100_000  # the space and the codebook are learned from this many at most
+
+
+class Sizes(NamedTuple):
+    n_clusters: int
+    n_states: int
+    n_iter: int
+
+
+class Codebook(NamedTuple):
+    projection: np.ndarray  # (joints, features + 1, components)
+    kmeans: KMeans
+    sequences: list[np.ndarray]  # each training clip's symbols
+
+
+def learn_codebook(
+    encoder: Encoder,
+    batch: Packed,
+    codes: np.ndarray,
+    sizes: Sizes,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Codebook:
+    order = rng.permutation(batch.n_clips)
+    at_once = max(1, _WINDOWS_AT_ONCE // most_windows(encoder, batch.longest(0, batch.n_clips)))
+    picks = order[:at_once]
+    projection = principal_projection(encoder, batch, picks, rng, n_jobs)
+    encoder = encoder._replace(projection=as_multiplier(projection))
+    points, lengths = encode_clips(encoder, batch, picks, n_jobs)
+    stages = codes[picks].repeat(lengths) * np.int64(sizes.n_states)
+    axes = discriminant_axes(points, stages + equal_stages(lengths, sizes.n_states))
+    points, projection = points @ axes, projection @ axes
+
+    n_distinct = len(np.unique(points[:, -1].round(3)))
+    n_clusters = max(1, min(sizes.n_clusters, len(points) // WINDOWS_PER_CLUSTER, n_distinct))
+    kmeans = KMeans(n_clusters, max_iter=LLOYD_ITERATIONS, random_state=rng, n_jobs=n_jobs)
+    sequences = np.split(kmeans.fit(points).labels_, lengths.cumsum()[:-1])
+    encoder = encoder._replace(projection=as_multiplier(projection))
+    for start in range(at_once, batch.n_clips, at_once):
+        progress.report("quantising", start, batch.n_clips)
+        points, lengths = encode_clips(encoder, batch, order[start : start + at_once], n_jobs)
+        sequences += np.split(kmeans.predict(points), lengths.cumsum()[:-1])
+    return Codebook(projection, kmeans, [sequences[place] for place in order.argsort()])
+
+
+def codeword_kernel(kmeans: KMeans) -> np.ndarray:
+    """(symbols, symbols): how a count of one codeword is shared with those near it."""
+    squares = np.square(kmeans.transform(kmeans.cluster_centers_))
+    rank = min(NEIGHBOUR, len(squares) - 1)
+    widths = REACH * np.partition(squares, rank, axis=1)[:, rank, None] + 1e-12
+    shares = np.exp(-np.minimum(squares / widths, 40))  # beyond that lie slow, subnormal numbers
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _smoothed(counts: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """Emission probabilities from (classes, states, symbols) counts."""
+    shared = counts.astype(np.float32) + np.float32(1e-9)
+    shared[:, 1:] += NEXT_STATE * counts[:, :-1]
+    shared[:, :-1] += NEXT_STATE * counts[:, 1:]
+    spread = (shared.reshape(-1, len(kernel)) @ kernel).reshape(counts.shape).astype(float)
+    spread *= (1 - UNIFORM_SHARE) / spread.sum(axis=2, keepdims=True)
+    return spread + UNIFORM_SHARE / len(kernel)
+
+
+def learn_chains(
+    codebook: Codebook, codes: np.ndarray, sizes: Sizes
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's chances of staying in a state, and its emissions.
+
+    Baum-Welch starts from every clip cut into equal stages, and smooths after each iteration.
+    """
+    kernel, n_states, n_classes = codeword_kernel(codebook.kmeans), sizes.n_states, codes.max() + 1
+    staying = np.ones((n_classes, n_states))
+    emissions = np.empty((n_classes, n_states, len(kernel)))
+    members = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+
+    def learn(start: int, stop: int) -> None:
+        batches = [_joined(codebook.sequences, picks) for picks in members[start:stop]]
+        own_staying, own_emissions = staying[start:stop], emissions[start:stop]
+        for index, batch in enumerate(batches):
+            lengths = np.diff(batch.offsets)
+            own_emissions[index] = 0
+            np.add.at(own_emissions[index], (equal_stages(lengths, n_states), batch.symbols), 1.0)
+            own_staying[index, :-1] = max(1 - n_states / lengths.mean(), 0.5)
+        own_emissions[:] = _smoothed(own_emissions, kernel)
+        for _ in range(sizes.n_iter):
+            for index, batch in enumerate(batches):
+                model = Parameters(*left_to_right(own_staying[index]), own_emissions[index])
+                counts = expected_counts(model, batch, 1)[1]
+                stays, moves = (
+                    np.diagonal(counts.transitions)[:-1],
+                    np.diagonal(counts.transitions, 1),
+                )
+                own_staying[index, :-1] = (stays + 1) / (stays + moves + 2)
+                own_emissions[index] = counts.emissions
+            own_emissions[:] = _smoothed(own_emissions, kernel)
+
+    map_chunks(learn, n_classes, 1, 1e6, multiple=32, task="Baum-Welch")
+    return staying, emissions
+
+
+def _joined(sequences: list[np.ndarray], picks: np.ndarray) -> Sequences:
+    own = [sequences[pick] for pick in picks]
+    return Sequences(np.concatenate(own).astype(np.int32), np.cumsum([0, *map(len, own)]))
