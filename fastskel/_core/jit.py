@@ -99,11 +99,13 @@ def relaxed(function: Function) -> Function:
     return register_jitable(**_PIECE_OPTIONS | {"fastmath": flags})(function)
 
 
-def llvm_ir(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> tuple[str, str]:
+def llvm_ir(function: Callable[..., Any], signature: Any) -> tuple[str, str]:
     """A function and its pieces as LLVM IR, not yet tuned to a CPU, and its symbol in there."""
     dispatcher = numba.njit(no_cpython_wrapper=True, **_PIECE_OPTIONS)(function)
-    dispatcher.compile(argument_types)
-    result = dispatcher.overloads[argument_types]
+    dispatcher.compile(signature)
+    result = dispatcher.overloads[signature.args]
+    with global_compiler_lock:
+        result.library.finalize()  # links the pieces in
     return result.library.get_llvm_str(), result.fndesc.mangled_name
 
 

@@ -32,6 +32,20 @@ def _view_type(array: Any, dtype: Any, ndim: int) -> Any:
     return types.Array(dtype, ndim, "C", readonly=not array.mutable)
 
 
+def emit_array(e: Emitter, kind: Any, data: Any, extents: list[Any]) -> Any:
+    """A C-contiguous array of the Numba type `kind`, over memory that it does not own."""
+    context, builder = e.context, e.builder
+    strides = [cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for extent in reversed(extents[1:]):
+        strides.insert(0, builder.mul(strides[0], extent))
+    array = context.make_array(kind)(context, builder)
+    data = builder.bitcast(data, array.data.type)
+    context.populate_array(
+        array, data=data, shape=extents, strides=strides, itemsize=strides[-1], meminfo=None
+    )
+    return array._getvalue()
+
+
 def _emit_view(e: Emitter, array: Any, shape: Any = None) -> Any:
     """The memory of argument 0 in the shape that the last argument gives, or else flat."""
     context, builder = e.context, e.builder
@@ -40,18 +54,12 @@ def _emit_view(e: Emitter, array: Any, shape: Any = None) -> Any:
     if shape is not None:
         given = zip(cgutils.unpack_tuple(builder, shape), e.types[-1], strict=True)
         extents = [context.cast(builder, extent, kind, types.intp) for extent, kind in given]
-    strides = [cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(e.result.dtype)))]
-    for extent in reversed(extents):
-        strides.insert(0, builder.mul(strides[0], extent))
+    viewed = emit_array(e, e.result, source.data, extents)
     if config.BOUNDSCHECK:
-        too_many_bytes = builder.add(builder.mul(source.nitems, source.itemsize), cgutils.intp_t(1))
-        cgutils.do_boundscheck(context, builder, strides[0], too_many_bytes)
-    result = context.make_array(e.result)(context, builder)
-    data = builder.bitcast(source.data, result.data.type)
-    context.populate_array(
-        result, data=data, shape=extents, strides=strides[1:], itemsize=strides[-1], meminfo=None
-    )
-    return result._getvalue()
+        target = context.make_array(e.result)(context, builder, viewed)
+        needed, held = (builder.mul(each.nitems, each.itemsize) for each in (target, source))
+        cgutils.do_boundscheck(context, builder, needed, builder.add(held, held.type(1)))
+    return viewed
 
 
 @primitive(lambda array, shape: _view_type(array, array.dtype, len(shape)))

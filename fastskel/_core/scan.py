@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .jit import kernel
+from .jit import kernel, piece
 from .memory import flat
 from .vectors import absolute, bits, lanes, load, load_part, lowest_bit
 
 
-@kernel
-def first_not_within(values: np.ndarray, limit: float) -> int:
+@piece
+def find_not_within(values: np.ndarray, limit: float) -> int:
     """Flat index of the first value that is NaN or larger in size than `limit`, or -1."""
     values, step = flat(values), lanes(values)
     every_lane, index = (1 << step) - 1, 0
@@ -18,3 +18,6 @@ def first_not_within(values: np.ndarray, limit: float) -> int:
         index += step
     within = bits(absolute(load_part(values, index, min(len(values) - index, step))) <= limit)
     return -1 if within == every_lane else index + lowest_bit(~within)
+
+
+first_not_within = kernel(find_not_within)  # the same, for Python to call

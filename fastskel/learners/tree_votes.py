@@ -12,7 +12,7 @@ from numba import int64
 from .._core.checks import FLOAT32_MAX
 from .._core.jit import inlined, kernel, piece
 from .._core.memory import carve, carve_as, flat, padded, prefetch, unsigned, view_as
-from .._core.scan import first_not_within
+from .._core.scan import find_not_within
 from .._core.tiles import transpose
 from .._core.vectors import LANES, Vec, bits, load, select, splat, store
 
@@ -115,7 +115,7 @@ def classify_few(trees: Trees, rows: np.ndarray, shares: np.ndarray, work: np.nd
     """Row by row; False if a value is not finite. `work` has `row_workspace_size`."""
     for row in range(len(rows)):
         classify_row(trees, rows[row], shares[row], work)
-    return first_not_within(flat(rows), FLOAT32_MAX) < 0
+    return find_not_within(flat(rows), FLOAT32_MAX) < 0
 
 
 def block_rows(n_rows: int, n_features: int) -> int:
@@ -139,7 +139,7 @@ def classify_block(
     columns, work = carve(work, (n_groups, rows.shape[1], SWEEP_ROWS))
     at, work = carve_as(work, np.int32, (n_groups * SWEEP_ROWS,))
     active, work = carve_as(work, np.uint32, (n_rows,))
-    is_finite = first_not_within(flat(rows), FLOAT32_MAX) < 0
+    is_finite = find_not_within(flat(rows), FLOAT32_MAX) < 0
     for group in range(n_groups):
         part = rows[group * SWEEP_ROWS : (group + 1) * SWEEP_ROWS]
         transpose(flat(part), rows.shape[1], flat(columns[group]), SWEEP_ROWS, part.shape)
