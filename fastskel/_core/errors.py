@@ -8,6 +8,10 @@ class NotFittedError(ValueError, AttributeError):
     """A model was used before `fit`."""
 
 
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed."""
+
+
 class DataWarning(UserWarning):
     """Part of the input was left out or mended."""
 

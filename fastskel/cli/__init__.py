@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from .._core import progress
+from .._core.errors import MissingExtraError
 from .console import Progress, say
 
 COMMANDS = {
@@ -69,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has seen enough; spare the flush at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, MissingExtraError) as error:
         named = (
             isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
         )

@@ -1,6 +1,7 @@
 """`fastskel evaluate`."""
 
 import argparse
+from pathlib import Path
 
 from ..evaluation.protocols import PROTOCOLS
 from ..evaluation.run import evaluate
@@ -22,11 +23,16 @@ def add_arguments(parser: Parser) -> None:
     group.add_argument("--keep", metavar="FILE", help="use only the clips named in this file")
     group.add_argument("--folds", type=int, default=5, help="for k-fold; default: %(default)s")
     group.add_argument("--repeats", type=int, help="default: 10 for test-one and test-two, else 1")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML page")
     console.add_json_option(parser)
     methods.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.report:
+        from ..report import save_page  # says so before the work if Matplotlib is missing
+
+        console.require_writable(args.report, inputs=[args.path])
     report = evaluate(
         methods.build(args),
         reading.read(args),
@@ -40,6 +46,8 @@ def run(args: argparse.Namespace) -> None:
         random_state=methods.seed(args),
     )
     console.show(args, report.as_dict(), report)
+    if args.report:
+        save_page(report, args.report)
 
 
 def _list(text: str) -> list[str]:

@@ -17,6 +17,7 @@ class Fold:
 
     name: str
     subset: str
+    model: Any = field(repr=False)  # as fitted in this fold
     train_names: np.ndarray = field(repr=False)
     test: Dataset
     predicted: np.ndarray = field(repr=False)

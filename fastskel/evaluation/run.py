@@ -151,4 +151,4 @@ def _run_trial(model: Any, trial: Trial, window: int | None) -> Fold:
     else:
         predicted, certainty = np.asarray(model.predict(test.clips)), np.ones(len(test))
     seconds = fitted - started, time.perf_counter() - fitted
-    return Fold(trial.name, trial.subset, train.names, test, predicted, certainty, *seconds)
+    return Fold(trial.name, trial.subset, model, train.names, test, predicted, certainty, *seconds)

@@ -105,8 +105,7 @@ def _require_self_contained(module: Any) -> None:
     foreign = [
         name
         for name in needed
-        if (name.startswith("llvm.x86.")
-        and not module.triple.startswith("x86"))
+        if (name.startswith("llvm.x86.") and not module.triple.startswith("x86"))
         or not (name.startswith("llvm.") or name in _C_LIBRARY)
     ]
     if foreign:
