@@ -113,4 +113,5 @@ class Intake:
 def holds_shares(frames: np.ndarray) -> bool:
     """Whether x and y are mostly shares of the image, not pixels."""
     sizes = np.abs(frames[..., :2])
-    return np.count_nonzero(sizes <= _LARGEST_SHARE) >= np.count_nonzero(sizes > _LARGEST_SHARE)
+    n_large = np.count_nonzero(sizes > _LARGEST_SHARE)
+    return bool(n_large <= np.count_nonzero(sizes <= _LARGEST_SHARE))

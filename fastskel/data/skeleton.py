@@ -150,7 +150,7 @@ class Skeleton:
     def locate(self, other: "Skeleton") -> tuple[int, ...]:
         """Where each joint of `other` is in this skeleton, by name."""
         if lacking := [joint for joint in other.joints if self.find(joint) is None]:
-            raise ValueError(f"skeleton {self.name} lacks {_some(lacking, 8)} of {other.name}")
+            raise ValueError(f"skeleton {self.name} lacks {_some(lacking, 8)}")
         return tuple(map(self.index, other.joints))
 
     def subset(self, indices: Sequence[int]) -> "Skeleton":

@@ -22,7 +22,7 @@ def describe_by_paths(
     if len({len(path) for path in paths}) > 1:
         if has_labels and folders is None:
             return
-        shallow, deep = ("/".join(pick(paths, key=len)) for pick in (min, max))
+        shallow, *_, deep = sorted((source.name for source in sources), key=lambda n: n.count("/"))
         raise ValueError(
             f"{root}: {shallow} and {deep} lie at different depths, so folders cannot be their "
             "labels; put every recording in its class's folder, or list them in manifest.csv"

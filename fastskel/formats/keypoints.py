@@ -182,7 +182,8 @@ def _read_points(recording: Recording, poses: list[Any], example: dict[str, Any]
 
 def _fault(source: Source, frames: list[Any], error: Exception) -> str:
     """Find the first frame that cannot be read beside the first pose."""
-    format, first = _format(frames), []
+    format = _format(frames)
+    first: list[Any] = []
     for index, frame in enumerate(frames):
         try:
             first = first or _people(frame)[:1]

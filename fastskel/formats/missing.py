@@ -28,7 +28,7 @@ def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndar
         # Some models rate nothing and write 0, as MediaPipe does for hands and faces.
         ratings = values[..., -1]
         is_hidden = (ratings < np.float32(min_rating)) & (ratings > 0).any(0) & ~is_missing
-        n_hidden = np.count_nonzero(is_hidden)
+        n_hidden = int(np.count_nonzero(is_hidden))
         is_missing |= is_hidden
     for axis in axes:
         np.copyto(axis, np.nan, where=is_missing)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+LineNumbers = range | np.ndarray
 _MARKERS = ("", "na", "n/a", "#n/a", "none", "null", "<na>", "-")
 MISSING = frozenset(
     space + spell(marker)
@@ -54,7 +55,7 @@ class Parser:
         self.words = {column: defaultdict[str, int](count().__next__) for column in texts}
         self._row = _row_type(width, tuple(numbers), tuple(texts))
 
-    def parse(self, lines: list[str], line_numbers: Sequence[int]) -> np.ndarray:
+    def parse(self, lines: list[str], line_numbers: LineNumbers) -> np.ndarray:
         blocks = []
         for start in range(0, max(len(lines), 1), _LINES_PER_BLOCK):
             part = slice(start, start + _LINES_PER_BLOCK)
@@ -81,7 +82,7 @@ class Parser:
             raise ValueError("infinity")
         return table
 
-    def _load_mended(self, lines: list[str], line_numbers: Sequence[int]) -> np.ndarray:
+    def _load_mended(self, lines: list[str], line_numbers: LineNumbers) -> np.ndarray:
         mended = list(map(self._mend, lines))
         try:
             return self._load(mended)

@@ -10,6 +10,8 @@ MAX_PEOPLE = 100  # in one frame
 _MEMORY = 30  # frames for which a person may be out of sight
 _MAX_STEP = 0.9  # the mean move of the joints, in radii of the body
 _MAX_GROWTH = 2.0
+_MIN_OVERLAP = 0.3  # of the smaller box
+_POSES_IN_A_BOX = 5
 _PAIRS_PER_BLOCK = 4096
 
 
@@ -48,7 +50,10 @@ def rank_people(name: str, crowd: Crowd, poses: np.ndarray, frames: np.ndarray) 
     if np.any(frames[MAX_PEOPLE:] == frames[:-MAX_PEOPLE]):
         raise ValueError(f"{name} has a frame with more than {MAX_PEOPLE} people, the limit")
     points, is_seen = crowd.points[poses], crowd.is_seen[poses]
-    ids = _follow(points, is_seen, frames) if crowd.ids is None else crowd.ids[poses]
+    if crowd.ids is None:
+        ids = _rejoin(points, is_seen, frames, _follow(points, is_seen, frames))
+    else:
+        ids = crowd.ids[poses]
     order = np.argsort(ids, kind="stable")
     points, is_seen = points[order], is_seen[order]
     _, starts, counts = np.unique(ids[order], return_index=True, return_counts=True)
@@ -57,7 +62,7 @@ def rank_people(name: str, crowd: Crowd, poses: np.ndarray, frames: np.ndarray) 
     homes = np.add.reduceat(points, starts) / np.maximum(sightings, 1)
     strays = (np.abs(points - homes.repeat(counts, axis=0)) * is_seen).sum(1)
     motions = np.add.reduceat(strays, starts) / sightings.sum(1)
-    prominence = sightings.sum(1) * (sizes + 2 * motions)
+    prominence = np.sqrt(sightings.sum(1)) * (sizes + 2 * motions)
     members = np.split(usable[order], starts[1:])
     return [
         Person(members[i], float(sizes[i]), float(motions[i]))
@@ -73,11 +78,12 @@ def _radii(points: np.ndarray, is_seen: np.ndarray) -> np.ndarray:
 
 
 def _follow(points: np.ndarray, is_seen: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """An id for each pose. Links neighbouring frames, best match first, and then across gaps."""
+    """Each pose's id: the first of its chain. Links neighbouring frames, then across gaps."""
     before, after = [-1] * len(points), [-1] * len(points)
     for reach in (1, _MEMORY):
         ends, starts = (np.flatnonzero(np.less(links, 0)) for links in (after, before))
-        old, new = _pairs(frames, ends, starts, reach)
+        old, new = _pairs(frames[ends], frames[starts], 1, reach)
+        old, new = ends[old], starts[new]
         costs = np.empty(len(old))
         for first in range(0, len(old), _PAIRS_PER_BLOCK):
             part = slice(first, first + _PAIRS_PER_BLOCK)
@@ -94,15 +100,62 @@ def _follow(points: np.ndarray, is_seen: np.ndarray, frames: np.ndarray) -> np.n
     return np.array(ids)
 
 
+def _rejoin(
+    points: np.ndarray, is_seen: np.ndarray, frames: np.ndarray, ids: np.ndarray
+) -> np.ndarray:
+    """Join chains where one begins, at the same size and in the same place, as another ends.
+
+    In a fall, say, an estimator garbles a body for a moment or reports it twice. Someone who was
+    in view long before, or stands beside it, never takes over.
+    """
+    order = np.argsort(ids, kind="stable")
+    starts, firsts = np.unique(ids[order], return_index=True)
+    if len(starts) == 1:
+        return ids
+    chains = dict(zip(starts.tolist(), np.split(order, firsts[1:]), strict=True))
+    lasts = np.append(firsts[1:], len(order)) - 1
+    ends, reach = order[lasts], np.minimum(np.arange(_POSES_IN_A_BOX), (lasts - firsts)[:, None])
+    heads, tails = order[firsts[:, None] + reach], order[lasts[:, None] - reach]
+    old, new = _pairs(frames[ends], frames[starts], -_MEMORY, _MEMORY)
+    boxes = _boxes(points, is_seen, tails)[..., old], _boxes(points, is_seen, heads)[..., new]
+    gains = frames[ends[new]] - frames[ends[old]]
+    pairs = np.flatnonzero((gains > 0) & (new > old) & _coincide(*boxes))
+    pairs = pairs[np.argsort(-gains[pairs], kind="stable")]
+    heirs: dict[int, list[int]] = {}
+    for end, start in zip(ends[old[pairs]].tolist(), starts[new[pairs]].tolist(), strict=True):
+        heirs.setdefault(end, []).append(start)
+    for start in starts.tolist():
+        end = chains.pop(start, [-1])[-1]
+        while (heir := next(filter(chains.__contains__, heirs.get(end, [])), None)) is not None:
+            chain = chains.pop(heir)
+            ids[chain[frames[chain] > frames[end]]], end = start, chain[-1]
+    return ids
+
+
+def _boxes(points: np.ndarray, is_seen: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(low and high, x and y, groups): the box around each group of poses."""
+    seen = np.where(is_seen[groups], points[groups], complex(np.nan, np.nan))
+    axes = np.array([seen.real, seen.imag])
+    return np.array([np.fmin.reduce(axes, (2, 3)), np.fmax.reduce(axes, (2, 3))])
+
+
+def _coincide(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether two boxes are of like size and overlap well."""
+    shared = np.minimum(first[1], second[1]) - np.maximum(first[0], second[0])
+    sides = np.stack([first[1] - first[0], second[1] - second[0]], axis=1)
+    areas, diagonals = sides.prod(0), np.hypot(*sides)
+    is_alike = diagonals.max(0) < _MAX_GROWTH * diagonals.min(0)
+    return is_alike & (np.maximum(shared, 0).prod(0) > _MIN_OVERLAP * areas.min(0))
+
+
 def _pairs(
-    frames: np.ndarray, ends: np.ndarray, starts: np.ndarray, reach: int
+    ends: np.ndarray, starts: np.ndarray, least: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each of `ends` with each of `starts` that comes at most `reach` frames later."""
-    first = np.searchsorted(frames[starts], frames[ends], "right")
-    counts = np.searchsorted(frames[starts], frames[ends] + reach, "right") - first
-    counts = np.minimum(counts, 2 * MAX_PEOPLE)
-    offsets = np.arange(counts.sum()) - (counts.cumsum() - counts - first).repeat(counts)
-    return ends.repeat(counts), starts[offsets]
+    """Indices of each of `ends` with each of the rising `starts` that is `least` to `most` later."""
+    first = starts.searchsorted(ends + least)
+    counts = np.minimum(starts.searchsorted(ends + most, "right") - first, 2 * MAX_PEOPLE)
+    later = np.arange(counts.sum()) - (counts.cumsum() - counts - first).repeat(counts)
+    return np.arange(len(ends)).repeat(counts), later
 
 
 def _steps(points: np.ndarray, is_seen: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Writing a Dataset: as .npz, which is fast and keeps everything, or as a tidy CSV."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,13 +16,18 @@ from .labels import spreadsheet_text
 
 def write(data: Dataset, path: PathLike) -> None:
     """Write `data` so that `load` gives it back. A failure leaves an old file whole."""
-    writer = {".npz": write_npz, ".csv": write_csv}.get(Path(path).suffix.lower())
-    if writer is None:
-        raise ValueError(f"{path}: the name must end in .npz or .csv")
+    writer = writer_for(path)
     if not len(data):
         raise ValueError("there are no clips to write")
     with replacing(path) as file:
         writer(data, file)
+
+
+def writer_for(path: PathLike) -> Callable[[Dataset, BinaryIO], None]:
+    writer = {".npz": write_npz, ".csv": write_csv}.get(Path(path).suffix.lower())
+    if writer is None:
+        raise ValueError(f"{path}: the name must end in .npz or .csv")
+    return writer
 
 
 def write_npz(data: Dataset, file: BinaryIO) -> None:

@@ -40,8 +40,8 @@ class ClipClassifier(Classifier):
         if isinstance(X, Dataset):
             draft.skeleton_ = X.skeleton_for(draft.skeleton_)
             draft.intake_, draft.window_ = X.intake, X.window
-            X, y = X.clips, X.labels if y is None else y
-        batch = pack(X)
+            y = X.labels if y is None else y
+        batch = pack(X.clips if isinstance(X, Dataset) else X)
         _, draft.n_joints_, draft.n_dims_ = batch.frames.shape
         draft._require_matching_skeleton()
         draft.classes_, codes = encode_labels(y, batch.n_clips)
