@@ -11,6 +11,7 @@ import os
 import pickle
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -18,7 +19,7 @@ from typing import Any, TypeVar, cast
 import llvmlite
 import numba
 import numpy as np
-from numba.core import config, serialize
+from numba.core import config, event, serialize
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
@@ -107,6 +108,16 @@ def llvm_ir(function: Callable[..., Any], signature: Any) -> tuple[str, str]:
     with global_compiler_lock:
         result.library.finalize()  # links the pieces in
     return result.library.get_llvm_str(), result.fndesc.mangled_name
+
+
+def timed(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
+    """A call's result and its seconds, not counting those spent compiling or loading kernels."""
+    compiling = event.TimingListener()
+    with event.install_listener("numba:compiler_lock", compiling):
+        started = time.perf_counter()
+        result = function(*args)
+        seconds = time.perf_counter() - started
+    return result, max(0.0, seconds - compiling.duration) if compiling.done else seconds
 
 
 def _source_digest() -> str:

@@ -45,9 +45,11 @@ def run(args: argparse.Namespace) -> None:
         window_frames=args.window_frames,
         random_state=methods.seed(args),
     )
-    console.show(args, report.as_dict(), report)
-    if args.report:
-        save_page(report, args.report)
+    try:
+        if args.report:
+            save_page(report, args.report)
+    finally:  # neither a closed pipe nor a failed page may cost the other result
+        console.show(args, report.as_dict(), report)
 
 
 def _list(text: str) -> list[str]:

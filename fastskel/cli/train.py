@@ -1,9 +1,9 @@
 """`fastskel train`."""
 
 import argparse
-import time
 from pathlib import Path
 
+from .._core.jit import timed
 from ..data.windows import training_windows, window_length
 from . import Parser, console, methods, reading
 
@@ -28,9 +28,7 @@ def run(args: argparse.Namespace) -> None:
             f"note: cut {len(data)} recordings into {len(windows)} windows of {window} frames"
         )
         data = windows
-    started = time.perf_counter()
-    model = methods.build(args).fit(data)
-    seconds = time.perf_counter() - started
+    model, seconds = timed(methods.build(args).fit, data)
     model.save(args.output)
     console.show(
         args,

@@ -1,6 +1,5 @@
 """Fitting and testing a model over the folds of a protocol."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from .._core import progress
 from .._core.checks import one_of, whole_number
 from .._core.estimator import Estimator, clone
 from .._core.files import PathLike
+from .._core.jit import timed
 from ..data.dataset import Dataset
 from ..data.windows import WindowFrames, cut_spans, cut_windows, training_windows, window_length
 from .protocols import PROTOCOLS, Plan, Splits, blocked_folds, default_protocol, has_subjects
@@ -142,13 +142,17 @@ def _run_trial(model: Any, trial: Trial, window: int | None) -> Fold:
     train, test = trial.data[~trial.is_test], trial.data[trial.is_test]
     if window:
         train, test = training_windows(train, window), cut_windows(test, window)
-    started = time.perf_counter()
-    model.fit(train if isinstance(model, Estimator) else train.clips, train.labels)
-    fitted = time.perf_counter()
-    if hasattr(model, "predict_proba"):
-        probabilities = model.predict_proba(test.clips)
-        predicted, certainty = model.classes_[probabilities.argmax(1)], probabilities.max(1)
-    else:
-        predicted, certainty = np.asarray(model.predict(test.clips)), np.ones(len(test))
-    seconds = fitted - started, time.perf_counter() - fitted
-    return Fold(trial.name, trial.subset, model, train.names, test, predicted, certainty, *seconds)
+    given = train if isinstance(model, Estimator) else train.clips
+    _, fit_seconds = timed(model.fit, given, train.labels)
+    (predicted, shares), seconds = timed(_predict, model, test.clips)
+    return Fold(
+        trial.name, trial.subset, model, train.names, test, predicted, shares, fit_seconds, seconds
+    )
+
+
+def _predict(model: Any, clips: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The most probable labels, and their probabilities."""
+    if not hasattr(model, "predict_proba"):
+        return np.asarray(model.predict(clips)), np.ones(len(clips))
+    probabilities = model.predict_proba(clips)
+    return model.classes_[probabilities.argmax(1)], probabilities.max(1)
