@@ -16,6 +16,7 @@ from .tracks import (
     N_STEPS,
     TRACK_LENGTH,
     difference,
+    mean_over_steps,
     norm,
     trace,
     track_start,
@@ -68,7 +69,7 @@ def fill_channels(body: Body, clip: np.ndarray, out: np.ndarray, work: np.ndarra
 
 @inlined
 def _store_halves(out: np.ndarray, at: int, values: Vec) -> None:
-    store(out, at, maximum(0, values))
+    store(out, at, maximum(0, values))  # in this order, NaN stays NaN
     store(out, at + N_STEPS, maximum(0, 0 - values))
 
 
@@ -77,32 +78,19 @@ def _emphasise(tracks: np.ndarray, emphasis: np.ndarray) -> None:
     """Weigh each joint by the root of its range, relative to the others': limbs at rest fade."""
     summed, n_seen = 0.0, 0
     for joint in range(len(tracks)):
-        early = track_start(joint)
-        ranges = splat(tracks, 0)
-        x, y, z = (
-            _mean(tracks, early),
-            _mean(tracks, early + TRACK_LENGTH),
-            _mean(tracks, early + 2 * TRACK_LENGTH),
-        )
+        x = track_start(joint)
+        y, z = x + TRACK_LENGTH, x + 2 * TRACK_LENGTH
+        mean_x, mean_y = mean_over_steps(tracks, x), mean_over_steps(tracks, y)
+        mean_z, ranges = mean_over_steps(tracks, z), splat(tracks, 0)
         for vector in range(N_STEPS // LANES):
-            at = early + vector * LANES
-            ranges += norm(
-                (
-                    load(tracks, at) - x,
-                    load(tracks, at + TRACK_LENGTH) - y,
-                    load(tracks, at + 2 * TRACK_LENGTH) - z,
-                )
-            )
+            step = vector * LANES
+            off_x, off_y = load(tracks, x + step) - mean_x, load(tracks, y + step) - mean_y
+            ranges += norm((off_x, off_y, load(tracks, z + step) - mean_z))
         emphasis[joint] = total(ranges) / N_STEPS + LEAST_RANGE
-        if emphasis[joint] > 0:
+        if not math.isnan(emphasis[joint]):
             summed, n_seen = summed + emphasis[joint], n_seen + 1
     for joint in range(len(tracks)):
         emphasis[joint] = math.sqrt(emphasis[joint] * n_seen / summed)
-
-
-@inlined
-def _mean(tracks: np.ndarray, at: int) -> float:
-    return total(load(tracks, at) + load(tracks, at + LANES)) / N_STEPS
 
 
 def twin_channels(body: Body, twins: np.ndarray, n_dims: int) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 Channels are projected on their principal patterns. The descriptor holds the saturated moments of
 all patterns over the whole clip, then of the leading ones over its early, middle and late half.
+
+Saved models rely on the constants that kernels use, here and in the modules of each stage.
 """
 
 import math
@@ -16,7 +18,7 @@ from .._core.threads import map_chunks
 from .._core.vectors import LANES, lane_index, load, store
 from ..data.clips import Packed, clip_at
 from ..data.skeleton import Skeleton
-from .body import Body, learn_body, mean_of_seen, restore_body, twin_joints
+from .body import Body, learn_body, restore_body, twin_joints
 from .channels import channels_workspace_size, count_channels, fill_channels, twin_channels
 from .moments import (
     TILE_COLUMNS,
@@ -26,18 +28,14 @@ from .moments import (
     multiply_transposed,
     triangle_size,
 )
+from .patterns import MAX_PATTERNS, learn_patterns
 from .tracks import N_STEPS, seen_or_zero
 
-MAX_PATTERNS = 128
 HALF_PATTERNS = 32
 N_HALVES = 3
 HALVES_SHARE = 0.25  # of the descriptor's squared length
-
-WHITENING = 0.15
-ENERGY = 4.0
-CLOCK_WEIGHT, CONSTANT = 0.4, 0.2
-ASYMMETRY_WEIGHT = 0.55
-CENTRING = 0.7
+ASYMMETRY_WEIGHT = 0.55  # a mirrored clip is much like the original, yet can be told from it
+CENTRING = 0.7  # what all clips share is not removed whole, so that lacking it lowers every score
 
 _N_SAMPLED = 512
 
@@ -89,7 +87,7 @@ def _fill_all_moments(
         at = (n_rows - 2) * N_STEPS + vector * LANES
         store(channels, at, (lane_index(channels) + vector * LANES) * (2 / (N_STEPS - 1)) - 1)
         store(channels, at + N_STEPS, 1)
-    multiply_transposed(channels, model.patterns, steps, n_rows < 0)
+    multiply_transposed(channels, model.patterns, steps, False)
     start, stop, width, at = 0, N_STEPS, n_patterns, 0
     for half in range(N_HALVES + 1):
         fill_moments(steps[start:stop], width, out[at:], work)
@@ -172,44 +170,17 @@ def learn_descriptor(
     work = aligned_empty(channels_workspace_size(batch.longest(0, batch.n_clips), len(body.joints)))
     _channels_of_clips(body, batch, picks, channels, work)
     twins = twin_channels(body, twin_joints(skeleton, body.joints), n_dims)
-    means, patterns, is_odd = _principal_patterns(channels, twins)
+    means, patterns, is_odd = learn_patterns(channels, twins, rng)
 
     widths = [len(is_odd)] + [HALF_PATTERNS] * N_HALVES
     rows, columns = np.concatenate([np.triu_indices(width) for width in widths], axis=1)
     flips = is_odd[rows] != is_odd[columns]  # these moments change sign in a mirror
+    # An entry off the diagonal stands for two of the whole matrix.
     weights = np.where(flips, ASYMMETRY_WEIGHT, np.where(rows == columns, 0.5**0.5, 1))
     weights = aligned_copy(weights)
-    draft = Descriptor(body, means, patterns, weights, weights)
+    draft = Descriptor(body, means, aligned_copy(patterns), weights, weights)
     usual = describe_clips(draft, batch, picks, n_jobs, raw=True).mean(0)
     return draft._replace(centre=aligned_copy(np.where(flips, 0, CENTRING * usual)))
-
-
-def _principal_patterns(
-    channels: np.ndarray, twins: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Channel means, patterns, and which patterns a mirror negates; it keeps the others."""
-    n_clips, n_channels, _ = channels.shape
-    stride = 1 + 2 * min(n_clips // 64, 2)
-    samples = channels[:, :, stride // 2 :: stride].transpose(0, 2, 1).reshape(-1, n_channels)
-    means = mean_of_seen(samples)
-    means = (means + means[twins]) / 2
-    samples = np.nan_to_num(samples - means, copy=False)
-    covariance = (samples.T @ samples).astype(float) / len(samples)
-    covariance = (covariance + covariance[twins][:, twins]) / 2 + 1e-4 * np.eye(n_channels)
-    # Mirroring commutes with this covariance: their product has the same eigenvectors, and an
-    # eigenvalue's sign says whether the mirror keeps its pattern or negates it.
-    signed, vectors = np.linalg.eigh(covariance[twins])
-    leading = np.argsort(-np.abs(signed), kind="stable")[: MAX_PATTERNS - 2]
-    variances = np.abs(signed[leading])
-    gains = variances**-WHITENING
-    gains *= math.sqrt(ENERGY / (variances * gains**2).sum())
-
-    width = -(-(len(leading) + 2) // TILE_COLUMNS) * TILE_COLUMNS
-    patterns, is_odd = np.zeros((n_channels + 2, width)), np.zeros(width, bool)
-    patterns[-2, 0], patterns[-1, 1] = CLOCK_WEIGHT, CONSTANT
-    patterns[:-2, 2 : 2 + len(leading)] = vectors[:, leading] * gains
-    is_odd[2 : 2 + len(leading)] = signed[leading] < 0
-    return means, aligned_copy(patterns), is_odd
 
 
 def restore_descriptor(saved: Saved, n_joints: int, n_dims: int) -> Descriptor:

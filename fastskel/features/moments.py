@@ -35,7 +35,7 @@ def triangle_size(width: int) -> int:
 
 @inlined
 def moments_workspace_size(n_steps: int, width: int) -> int:
-    return (n_steps + width) * (width + padded(n_steps))
+    return n_steps * (width + padded(n_steps)) + width * width
 
 
 @piece
@@ -55,7 +55,7 @@ def fill_moments(steps: np.ndarray, width: int, out: np.ndarray, work: np.ndarra
                 values = select(is_own, splat(rows, math.sqrt(FLOOR * n_steps)), 0)
             store(rows, step * rows.shape[1] + column, values)
     _orthonormalise(rows)
-    multiply_transposed(rows, rows, square, len(square) > 0)
+    multiply_transposed(rows, rows, square, True)
     at = 0
     for row in range(width):
         for vector in range(padded(width - row) // LANES):
@@ -91,7 +91,10 @@ def dot(a: np.ndarray, a_start: int, b: np.ndarray, b_start: int, length: int) -
 
 @piece
 def multiply_transposed(a: np.ndarray, b: np.ndarray, out: np.ndarray, upper_only: bool) -> None:
-    """The top left corner of a'b, as large as `out`, which is made of whole tiles."""
+    """The top left corner of a'b, as large as `out`, which is made of whole tiles.
+
+    With `upper_only`, tiles below the diagonal are left as they were.
+    """
     width = out.shape[1]
     for strip in range(width // TILE_COLUMNS):
         column = strip * TILE_COLUMNS

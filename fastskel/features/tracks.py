@@ -11,6 +11,7 @@ from ..data.gaps import fill_gaps, has_gaps
 from .body import Body
 
 N_STEPS = 32
+DISTANCE_SHARE = 0.5  # how far steps are spaced by distance moved rather than by time
 TRACK_LENGTH = N_STEPS + 2  # the first and last steps are repeated, for central differences
 
 
@@ -70,7 +71,7 @@ def _resample(frames: np.ndarray, moves: np.ndarray, steps: np.ndarray) -> None:
     start, step = 0.0, 0
     for move in range(n_moves):
         share = moves[move] / distance if distance > 0 else 1 / n_moves
-        stop = start + N_STEPS / 2 * (share + 1 / n_moves)
+        stop = start + N_STEPS * (DISTANCE_SHARE * share + (1 - DISTANCE_SHARE) / n_moves)
         while step < N_STEPS:
             low, high = max(start, float(step)), min(stop, step + 1.0)
             late = (high - low) * ((low + high) / 2 - start) / (stop - start)
@@ -95,46 +96,62 @@ def _transpose(steps: np.ndarray, n_dims: int, tracks: np.ndarray) -> None:
 
 
 @piece
-def _normalise(body: Body, tracks: np.ndarray) -> None:
-    """Scale by the bones that were seen, and turn about the vertical to one heading."""
+def _scale(body: Body, tracks: np.ndarray) -> float:
+    """The factor that gives the body a radius of 1, judged by whichever bones were seen."""
     seen, usual = 0.0, 0.0
     for bone in range(len(body.bones)):
+        parent, child = track_start(body.bones[bone, 0]), track_start(body.bones[bone, 1])
         lengths = splat(tracks, 0)
         for vector in range(N_STEPS // LANES):
-            parent = track_start(body.bones[bone, 0]) + vector * LANES
-            child = track_start(body.bones[bone, 1]) + vector * LANES
-            lengths += norm(difference(tracks, child, parent))
+            lengths += norm(difference(tracks, child + vector * LANES, parent + vector * LANES))
         length = total(lengths) / N_STEPS
         if length > 0 and body.lengths[bone] > 0:
             seen, usual = seen + length, usual + body.lengths[bone]
-    scale = (usual / seen if seen > 0 else 1.0) / body.unit
+    return (usual / seen if seen > 0 else 1.0) / body.unit
 
-    first, second = body.ground[0], body.ground[1]
+
+@piece
+def _heading(body: Body, tracks: np.ndarray) -> tuple[float, float]:
+    """Cosine and sine of the mean line between the body's sides, or of the usual one."""
+    first, second = body.ground[0] * TRACK_LENGTH, body.ground[1] * TRACK_LENGTH
     cos, sin = 0.0, 0.0
     for pair in range(len(body.sides)):
-        one, other = tracks[body.sides[pair, 0]], tracks[body.sides[pair, 1]]
-        for step in range(1, N_STEPS + 1):
-            along = other[first, step] - one[first, step]
-            away = other[second, step] - one[second, step]
-            if along + away == along + away:
-                cos, sin = cos + along, sin + away
+        one, other = track_start(body.sides[pair, 0]), track_start(body.sides[pair, 1])
+        along = mean_over_steps(tracks, other + first) - mean_over_steps(tracks, one + first)
+        away = mean_over_steps(tracks, other + second) - mean_over_steps(tracks, one + second)
+        if not math.isnan(along + away):
+            cos, sin = cos + along, sin + away
     if cos == 0 and sin == 0:
         cos, sin = body.heading[0], body.heading[1]
     radius = math.sqrt(cos * cos + sin * sin)
-    cos, sin = cos / radius * scale, sin / radius * scale
+    return cos / radius, sin / radius
 
+
+@piece
+def _normalise(body: Body, tracks: np.ndarray) -> None:
+    """Scale and turn. Later stages take only differences, so no joint has to serve as a centre."""
+    scale = _scale(body, tracks)
+    cos, sin = _heading(body, tracks)
+    first, second = body.ground[0] * TRACK_LENGTH, body.ground[1] * TRACK_LENGTH
+    vertical = 3 * TRACK_LENGTH - first - second
     for joint in range(len(tracks)):
         for vector in range(N_STEPS // LANES):
             at = track_start(joint) + vector * LANES
-            at_first, at_second = at + first * TRACK_LENGTH, at + second * TRACK_LENGTH
-            at_vertical = at + (3 - first - second) * TRACK_LENGTH
-            a, b = load(tracks, at_first), load(tracks, at_second)
-            store(tracks, at_first, a * cos + b * sin)
-            store(tracks, at_second, b * cos - a * sin)
-            store(tracks, at_vertical, load(tracks, at_vertical) * scale)
+            along, away = load(tracks, at + first) * scale, load(tracks, at + second) * scale
+            store(tracks, at + first, along * cos + away * sin)
+            store(tracks, at + second, away * cos - along * sin)
+            store(tracks, at + vertical, load(tracks, at + vertical) * scale)
         for axis in range(3):
             track = tracks[joint, axis]
             track[0], track[N_STEPS + 1] = track[1], track[N_STEPS]
+
+
+@inlined
+def mean_over_steps(tracks: np.ndarray, start: int) -> float:
+    sums = splat(tracks, 0)
+    for vector in range(N_STEPS // LANES):
+        sums += load(tracks, start + vector * LANES)
+    return total(sums) / N_STEPS
 
 
 @inlined

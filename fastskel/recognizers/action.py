@@ -26,6 +26,8 @@ from ..features.descriptor import (
 from ..learners.ridge import Linear, fill_scores, fit_linear, restore_linear, to_probabilities
 from .base import ClipClassifier
 
+_USUAL_CONFIDENCE = 0.5  # with one clip a class, where none can be held out
+
 
 class ActionModel(NamedTuple):
     descriptor: Descriptor
@@ -75,7 +77,7 @@ class ActionRecognizer(ClipClassifier):
         n_jobs: threads; by default, every core this process may use.
 
     Attributes:
-        threshold_: a confidence that nearly all clips of the taught actions should reach.
+        threshold_: half the median confidence of training clips while they were held out.
         model_: the fitted arrays.
     """
 
@@ -102,24 +104,29 @@ class ActionRecognizer(ClipClassifier):
         labels = self.classes_[probabilities.argmax(1)]
         if self.min_confidence is None:
             return labels
-        unknown = np.asarray(self.unknown_label)
+        least, unknown = self._rejection(self.threshold_)
         if unknown.dtype.kind != labels.dtype.kind:  # NumPy would turn numbers into text
             labels = labels.astype(object)
-        return np.where(confidences < self._least_confidence(), unknown, labels)
+        return np.where(confidences < least, unknown, labels)
 
     def confidence(self, X: Clips | Dataset) -> np.ndarray:
         """From 0 to 1 for each clip: how much it is like its class, whatever the other classes."""
         return self._classify(self._pack(X))[1]
 
-    def _least_confidence(self) -> float:
-        if isinstance(self.min_confidence, str):
-            one_of("min_confidence, unless a number,", self.min_confidence, ["auto"])
-            return self.threshold_
-        return real_number("min_confidence", self.min_confidence or 0, 0, 1)
+    def _rejection(self, automatic: float) -> tuple[float, np.ndarray]:
+        """`min_confidence` and `unknown_label`, checked: they may be set after `fit`."""
+        if np.ndim(self.unknown_label):
+            raise ValueError(f"unknown_label must be one label, not {self.unknown_label!r}")
+        least = 0 if self.min_confidence is None else self.min_confidence
+        if isinstance(least, str) and least == "auto":
+            least = automatic
+        least = real_number('min_confidence, unless None or "auto",', least, 0, 1)
+        return least, np.asarray(self.unknown_label)
 
     def _fit(self, batch: Packed, codes: np.ndarray) -> None:
         if self.vertical is not None:
             one_of("vertical", self.vertical, ("auto", *AXES))
+        self._rejection(0.0)  # a bad setting is refused before the work, not after
         thread_count(self.n_jobs)
         rng = random_generator(self.random_state)
         descriptor = learn_descriptor(batch, self.skeleton_, self.vertical, rng, self.n_jobs)
@@ -130,10 +137,9 @@ class ActionRecognizer(ClipClassifier):
             rng,
         )
         self.model_ = ActionModel(descriptor, linear)
-        self.threshold_ = (
-            float(np.clip(np.quantile(held_out, 0.05), 0, 1)) if len(held_out) else 0.3
-        )
-        self._least_confidence()
+        # Held-out clips are of people the model knows, so they score well above a stranger's.
+        usual = np.median(held_out) if len(held_out) else _USUAL_CONFIDENCE
+        self.threshold_ = float(np.clip(usual / 2, 0, 1))
 
     def _probabilities(self, batch: Packed) -> np.ndarray:
         return self._classify(batch)[0]
