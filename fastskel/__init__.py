@@ -1,6 +1,7 @@
 """Skeleton-based action recognition on a CPU: joint positions in, action labels out."""
 
 from importlib import import_module
+from typing import Any
 
 __version__ = "0.1.0"
 
@@ -37,7 +38,7 @@ _HOMES = {
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fastskel' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"fastskel.{_HOMES[name]}"), name)

@@ -1,5 +1,8 @@
 import functools
 import os
+import subprocess
+import sys
+import textwrap
 import warnings
 from pathlib import Path
 
@@ -7,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import fastskel as fs
+from fastskel.cli import main
 
 # No deadline: an example's first run may compile.
 settings.register_profile(
@@ -50,3 +54,34 @@ def real_data(data_path):
 @pytest.fixture(scope="session")
 def actions():
     return fs.make_actions(80, 4, n_frames=(12, 30))
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command line in this process, and returns (status, output, errors)."""
+
+    def run(*argv):
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", fs.DataWarning)
+            return main([str(each) for each in argv]), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Runs a script in a new interpreter that sees this checkout, and returns its output."""
+
+    def run(script, *argv, **variables):
+        env = os.environ | {"PYTHONPATH": str(Path(fs.__file__).parents[1])}
+        done = subprocess.run(
+            [sys.executable, "-P", "-c", textwrap.dedent(script), *map(str, argv)],
+            env=env | {name: str(value) for name, value in variables.items()},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,5 +1,6 @@
 """scikit-learn's estimator protocol, without importing scikit-learn, and saving."""
 
+import copy
 import inspect
 from typing import Any, Self
 
@@ -43,6 +44,11 @@ class Estimator:
             if repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib and Dask hand arrays back read-only, for which every kernel would compile again.
+        learned = {name: value for name, value in state.items() if "_" in (name[0], name[-1])}
+        vars(self).update(state | copy.deepcopy(learned))
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags  # only scikit-learn itself calls this
