@@ -2,9 +2,12 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import re
+import shutil
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,12 +31,20 @@ class Contest:
         to time. One that raises ImportError is left out.
     agree: says whether (our result, a peer's result) are equal enough.
     repeats: how many operations one call makes; times are per operation.
+    is_process: whether calls run other processes, whose memory is not measured.
     """
 
     ours: Callable
     peers: dict[str, Callable] = field(default_factory=dict)
     agree: Callable | None = None
     repeats: int = 1
+    is_process: bool = False
+
+
+@functools.cache
+def scratch_folder():
+    """A folder for the case of this process; `measure` removes it."""
+    return Path(tempfile.mkdtemp())
 
 
 CASES = {}
@@ -54,9 +65,15 @@ def measure(name):
     build, target = CASES[name]
     row = {"case": name, "target": target}
     try:
-        contest = build()
+        return row | _measure(name, build())
     except Unavailable as reason:
         return row | {"skipped": str(reason)}
+    finally:
+        shutil.rmtree(scratch_folder())
+        scratch_folder.cache_clear()
+
+
+def _measure(name, contest):
     calls = {"fastskel": contest.ours}
     for peer, setup in contest.peers.items():
         with contextlib.suppress(ImportError):
@@ -80,7 +97,7 @@ def measure(name):
             if turn == 0 or min(times[who]) < SLOW_CALL_SECONDS:
                 times[who].append(_median_seconds(calls[who]))
     seconds = {who: min(each) / contest.repeats for who, each in times.items()}
-    return row | {"seconds": seconds, "megabytes": memory}
+    return {"seconds": seconds, "megabytes": {} if contest.is_process else memory}
 
 
 def _median_seconds(call):

@@ -21,20 +21,21 @@ def format_row(row):
     if "skipped" in row:
         return f"| {row['case']} | | skipped: {row['skipped']} | | | |"
 
-    def megabytes(who):
-        return "?" if row["megabytes"][who] is None else f"{row['megabytes'][who]:.0f}"
+    def megabytes(who, form):
+        measured = row["megabytes"].get(who)
+        return "" if measured is None else form.format(round(measured))
 
     peers = [
-        f"{who} {_duration(row['seconds'][who])} ({megabytes(who)} MB)"
+        f"{who} {_duration(row['seconds'][who])}{megabytes(who, ' ({} MB)')}"
         for who in peers_by_speed(row)
     ]
     cells = [
         row["case"],
         _duration(row["seconds"]["fastskel"]),
         ", ".join(peers) or "none installed",
-        f"{ratio(row):.2f}x{' (short)' * (ratio(row) < row['target'])}" if peers else "",
+        f"{ratio(row):.3g}x{' (short)' * (ratio(row) < row['target'])}" if peers else "",
         f"{row['target']:.3g}x",
-        megabytes("fastskel"),
+        megabytes("fastskel", "{}"),
     ]
     return f"| {' | '.join(cells)} |"
 

@@ -54,7 +54,7 @@ def test_fork_and_spawn_after_use_even_while_compiling(python):
                 time.sleep(0.5)
 
         data, began = fs.make_actions(), threading.Event()
-        model = fs.Mean3DJClassifier(n_jobs=2).fit(data)  # predicting is left for the children to load
+        model = fs.Mean3DJClassifier(n_jobs=2).fit(data)
         threading.Thread(target=compile_slowly).start()
         began.wait()
         results = []
