@@ -20,6 +20,7 @@ _HOMES = {
     "Report": "evaluation.report",
     "Segment": "data.dataset",
     "Skeleton": "data.skeleton",
+    "cut_windows": "data.windows",
     "dct": "transforms.cosine",
     "evaluate": "evaluation.run",
     "export": "native",
