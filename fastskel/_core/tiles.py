@@ -1,4 +1,4 @@
-"""Square tiles of vectors: transposing them, and how many of them the registers hold."""
+"""Tiles of vectors: transposing them, and how many of them the registers hold."""
 
 from typing import Any
 
@@ -6,9 +6,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from .jit import inlined, piece
+from .jit import inlined
 from .memory import unsigned
 from .vectors import Emitter, Vector, lanes, primitive
+
+TILE_COLUMNS = 8  # more target rows at once would evict each other, if they are pages apart
 
 
 @primitive(lambda: types.boolean)
@@ -18,34 +20,37 @@ def has_wide_registers(e: Emitter) -> Any:
     return e.context.get_constant(types.boolean, "+avx512f" in features.split(","))
 
 
-def _tile_rows(e: Emitter, place: Any, place_type: Any) -> list[Any]:
-    """Pointers to the vectors of the tile at `place`, which is (array, position, stride)."""
+def _tile_rows(e: Emitter, place: Any, side: int, shape: tuple[int, int]) -> list[Any]:
+    """Pointers to the rows of a tile. `place`, argument number `side`, says where it is."""
     array, position, stride = (e.builder.extract_value(place, i) for i in range(3))
-    addressing = Emitter(e.context, e.builder, types.none(*place_type))
-    vector = Vector(place_type[0].dtype)
-    positions = (
-        e.builder.add(position, e.builder.mul(stride, stride.type(row)))
-        for row in range(vector.count)
-    )
-    return [addressing.address(array, each, vector) for each in positions]
+    addressing = Emitter(e.context, e.builder, types.none(*e.types[side]))
+    vector = Vector(e.types[side][0].dtype, shape[1])
+    offsets = (e.builder.mul(stride, stride.type(row)) for row in range(shape[0]))
+    return [addressing.address(array, e.builder.add(position, each), vector) for each in offsets]
 
 
 @primitive(lambda source, target: types.none)
 def transpose_tile(e: Emitter, source: Any, target: Any) -> None:
-    """Copy a square of whole vectors, transposed. Each side is (array, position, stride)."""
-    rows = [e.builder.load(row, align=1) for row in _tile_rows(e, source, e.types[0])]
-    count = len(rows)
+    """Turn TILE_COLUMNS columns of a vector's height into as many vectors.
+
+    Each side is (array, position, stride).
+    """
+    count = Vector(e.types[0][0].dtype).count
     picks = ir.VectorType(ir.IntType(32), count)
+    rows = [e.builder.load(at, align=1) for at in _tile_rows(e, source, 0, (count, TILE_COLUMNS))]
+    if count > TILE_COLUMNS:
+        halves = zip(rows[:TILE_COLUMNS], rows[TILE_COLUMNS:], strict=True)
+        rows = [e.builder.shuffle_vector(*pair, picks(list(range(count)))) for pair in halves]
     # Each round swaps one bit of the row number with the same bit of the lane number.
-    for bit in (1 << power for power in range(count.bit_length() - 1)):
+    for bit in (4, 2, 1):
         low = picks([count + i - bit if i & bit else i for i in range(count)])
         high = picks([count + i if i & bit else i + bit for i in range(count)])
         rows = [
             e.builder.shuffle_vector(rows[i & ~bit], rows[i | bit], high if i & bit else low)
-            for i in range(count)
+            for i in range(TILE_COLUMNS)
         ]
-    for row, pointer in zip(rows, _tile_rows(e, target, e.types[1]), strict=True):
-        e.builder.store(row, pointer, align=1)
+    for row, at in zip(rows, _tile_rows(e, target, 1, (TILE_COLUMNS, count)), strict=True):
+        e.builder.store(row, at, align=1)
 
 
 @primitive(lambda array, index: types.none)
@@ -53,8 +58,8 @@ def prefetch(e: Emitter, array: Any, index: Any) -> None:
     """Start bringing a flat position into the cache. It need not be inside the array."""
     data = e.context.make_array(e.types[0])(e.context, e.builder, array).data
     pointer = e.builder.bitcast(e.builder.gep(data, [e.cast(index, 1)]), ir.IntType(8).as_pointer())
-    for_reading, to_second_level, of_data = (ir.IntType(32)(flag) for flag in (0, 2, 1))
-    e.call("prefetch.p0", ir.VoidType(), pointer, for_reading, to_second_level, of_data)
+    for_reading, to_every_level, of_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
+    e.call("prefetch.p0", ir.VoidType(), pointer, for_reading, to_every_level, of_data)
 
 
 @inlined
@@ -63,7 +68,7 @@ def whole_vectors(like: np.ndarray, n_values: int) -> int:
     return (n_values + lanes(like) - 1) & -lanes(like)
 
 
-@piece
+@inlined
 def transpose(
     source: np.ndarray,
     source_stride: int,
@@ -73,16 +78,16 @@ def transpose(
 ) -> None:
     """Copy a matrix of `shape` between flat arrays, transposed."""
     (n_rows, n_columns), side = shape, lanes(source)
-    if n_rows < side or n_columns < side:
+    if n_rows < side or n_columns < TILE_COLUMNS:
         for row in range(n_rows):
             for column in range(n_columns):
                 value = source[unsigned(row * source_stride + column)]
                 target[unsigned(column * target_stride + row)] = value
         return
-    for i in range(whole_vectors(source, n_rows) // side):
-        row = min(i * side, n_rows - side)  # the last tiles overlap their neighbours
-        for j in range(whole_vectors(source, n_columns) // side):
-            column = min(j * side, n_columns - side)
+    for j in range((n_columns + TILE_COLUMNS - 1) // TILE_COLUMNS):
+        column = min(j * TILE_COLUMNS, n_columns - TILE_COLUMNS)  # the last tiles overlap others
+        for i in range(whole_vectors(source, n_rows) // side):
+            row = min(i * side, n_rows - side)
             transpose_tile(
                 (source, row * source_stride + column, source_stride),
                 (target, column * target_stride + row, target_stride),

@@ -25,8 +25,9 @@ _COS_144, _SIN_144 = math.cos(0.8 * math.pi), math.sin(0.8 * math.pi)
 class Passes(NamedTuple):
     radices: np.ndarray
     roots: np.ndarray  # exp(-2πik / length)
-    order: np.ndarray
+    order: np.ndarray  # ~position where only the frequency's conjugate is computed
     leaf: int  # blocks of this length go through all their passes while in cache
+    n_leaves: int
 
 
 def unit_roots(turns: np.ndarray, period: int) -> np.ndarray:
@@ -50,13 +51,19 @@ def radices_of(length: int) -> list[int] | None:
     return radices if length == 1 else None
 
 
-def plan_passes(length: int, dtype: np.dtype) -> Passes:
+def plan_passes(length: int, dtype: np.dtype, is_real: bool = False) -> Passes:
+    """`is_real` is for an odd length with no imaginary parts, where half the work can go."""
     radices, leaf = radices_of(length) or [], length
-    for radix in radices:
-        leaf //= radix if leaf > _CACHED_SPAN else 1
-    order = np.arange(length).reshape(radices).T.flatten()
+    if is_real:
+        radices.reverse()  # the larger the first radix, the nearer to half
+    for step, radix in enumerate(radices):
+        leaf //= radix if leaf > _CACHED_SPAN or (is_real and step == 0) else 1
+    order, n_needed = np.arange(length).reshape(radices).T.flatten(), length
+    if is_real and radices:
+        n_needed = length // radices[0] * (radices[0] // 2 + 1)
+        order = np.where(order < n_needed, order, ~order[-np.arange(length)])
     roots = as_table(unit_roots(np.arange(length), length), dtype)
-    return Passes(np.array(radices, np.intp), roots, order, leaf)
+    return Passes(np.array(radices, np.intp), roots, order, leaf, n_needed // leaf)
 
 
 @inlined
@@ -104,7 +111,7 @@ def _put_turned(z: np.ndarray, index: int, value: Complex, roots: np.ndarray, tu
 def run_passes(passes: Passes, z: np.ndarray, spare: np.ndarray) -> None:
     """Transform `z`. `spare` holds 2 * MAX_RADIX elements."""
     length, roots = len(passes.order), passes.roots
-    for leaf in range(length // passes.leaf):
+    for leaf in range(passes.n_leaves):
         start, span, n_spans = leaf * passes.leaf, length, 1
         for radix in passes.radices:
             gap, extent = span // radix, max(span, passes.leaf)

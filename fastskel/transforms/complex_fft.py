@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.jit import inlined, piece, slicing
 from .._core.memory import carve, flat, unsigned, view
-from .._core.tiles import transpose_tile, whole_vectors
+from .._core.tiles import transpose, whole_vectors
 from .._core.vectors import VECTOR_BYTES, lanes, load_part, shuffler, store_part
 from .butterflies import (
     MAX_RADIX,
@@ -51,7 +51,10 @@ class ComplexPlan(NamedTuple):
 def plan_complex(
     length: int, n_outputs: int, dtype: np.dtype, is_batch: bool
 ) -> tuple[ComplexPlan, int]:
-    """A plan for the first `n_outputs` frequencies, and the elements that each buffer needs."""
+    """A plan for the first `n_outputs` frequencies, and the elements that each buffer needs.
+
+    Fewer outputs than inputs mean that the signal is real and of odd length.
+    """
     size, chirp, response = length, np.empty(0, complex), np.empty(0, complex)
     if radices_of(length) is None:
         size = _easy_length(length + n_outputs - 1)
@@ -59,7 +62,11 @@ def plan_complex(
         taps = np.zeros(size, complex)
         taps[:n_outputs], taps[:-length:-1] = chirp[:n_outputs].conj(), chirp[1:].conj()
         response = np.fft.fft(taps, norm="forward")  # in float64, whatever the signal's type
-    grid, buffer_size = _plan_batch(size, dtype) if is_batch else _plan_grid(size, dtype)
+    grid, buffer_size = (
+        _plan_batch(size, dtype, is_real=size == length > n_outputs)
+        if is_batch
+        else _plan_grid(size, dtype)
+    )
     plan = ComplexPlan(grid, as_table(chirp, dtype), as_table(response, dtype), n_outputs)
     return plan, buffer_size
 
@@ -68,8 +75,10 @@ def _easy_length(least: int) -> int:
     return min(odd << (-(-least // odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15, 25))
 
 
-def _plan_batch(length: int, dtype: np.dtype) -> tuple[Grid, int]:
-    grid = Grid(plan_passes(length, dtype), plan_passes(1, dtype), np.empty((0, 0, 0), dtype))
+def _plan_batch(length: int, dtype: np.dtype, is_real: bool) -> tuple[Grid, int]:
+    grid = Grid(
+        plan_passes(length, dtype, is_real), plan_passes(1, dtype), np.empty((0, 0, 0), dtype)
+    )
     return grid, 2 * max(length + 1, MAX_RADIX)
 
 
@@ -120,7 +129,11 @@ def frequency(plan: ComplexPlan, z: np.ndarray, index: int) -> Complex:
 
 @inlined
 def _easy_frequency(grid: Grid, z: np.ndarray, index: int) -> Complex:
-    return get_complex(z, index if signals_in(z) == 1 else grid.columns.order[unsigned(index)])
+    position = index if signals_in(z) == 1 else grid.columns.order[unsigned(index)]
+    if signals_in(z) == 1 or position >= 0:
+        return get_complex(z, position)
+    real, imaginary = get_complex(z, ~position)
+    return real, imaginary * z.dtype.type(-1)
 
 
 @inlined
@@ -157,8 +170,8 @@ def _grid_fft(grid: Grid, given: np.ndarray, z: np.ndarray, work: np.ndarray) ->
                 value = get_complex(columns, grid.columns.order[unsigned(row)])
                 put_complex(spare, lane, times(value, get_complex(grid.twiddles[group], row)))
             for part in range(2):
-                target = bands[band], (2 * group * width + part) * width, 2 * width
-                transpose_tile((spare, part * width, 2 * width), target)
+                target = flat(bands[band])[(2 * group * width + part) * width :]
+                transpose(flat(spare)[part * width :], 2 * width, target, 2 * width, (width, width))
     for band in range(n_bands):
         run_passes(grid.rows, bands[band], spare)
         n_values = 2 * (n_rows - band * width)

@@ -17,7 +17,7 @@ from .._core.vectors import VECTOR_BYTES
 _CACHED_LENGTH = 4096  # a vector of longer signals does not fit in the second-level cache
 _SMALL_SIZE = 1 << 14  # up to this many values, preparing a job costs about as much as running it
 _CHUNK_NS = 20_000_000
-_COMPLEX: dict[int, Any] = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
+_COMPLEX = {np.dtype(real): np.result_type(real, np.complex64) for real in (np.float32, np.float64)}
 
 
 class Signals(NamedTuple):
@@ -56,7 +56,7 @@ class _Job(NamedTuple):
     run: Callable[..., None]
     plan: Any
     everything: tuple[int, int, int, int]
-    work_shape: tuple[int, ...]
+    work_shape: tuple[int, ...]  # empty if the kernel uses none
     result_shape: tuple[int, ...]
     result_type: np.dtype
     signal_ns: float
@@ -70,17 +70,20 @@ def transform(
         axis = whole_number("axis", axis, -64, 63)
     if n_jobs is not None:
         thread_count(n_jobs)
-    if type(x) is np.ndarray and x.flags.fnc and -x.ndim <= axis < x.ndim:
+    if type(x) is np.ndarray and x.flags.carray and x.dtype in _COMPLEX:
+        values = x
+    elif type(x) is np.ndarray and x.flags.fnc and -x.ndim <= axis < x.ndim:
         return transform(planner, option, x.T, -1 - axis, n_jobs).T  # spares a slow copy
-    values = as_floats("x", x)
+    else:
+        values = as_floats("x", x)
     dtype, is_small = values.dtype, values.size <= _SMALL_SIZE
     job = (_remembered_job if is_small else _make_job)(planner, option, values.shape, dtype, axis)
-    result = np.empty(job.result_shape, job.result_type)
-    source, target = values.ravel(), result.ravel()
-    if job.result_type is not dtype:
-        target = target.view(dtype)
+    run, plan, everything, work_shape, result_shape, result_type, _ = job
+    result = np.empty(result_shape, result_type)
+    source = values.ravel()
+    target = result.ravel() if result_type is dtype else result.ravel().view(dtype)
     if is_small:
-        job.run(source, target, job.plan, job.everything, np.empty(job.work_shape, dtype))
+        run(source, target, plan, everything, np.empty(work_shape, dtype) if work_shape else source)
     else:
         _spread(job, source, target, thread_count(n_jobs))
     return result
@@ -90,7 +93,7 @@ def _spread(job: _Job, source: np.ndarray, target: np.ndarray, n_threads: int) -
     _, total, length, stride = job.everything
 
     def run(start: int, stop: int) -> None:
-        work = np.empty(job.work_shape, source.dtype)
+        work = np.empty(job.work_shape or 0, source.dtype)
         job.run(source, target, job.plan, (start, stop, length, stride), work)
 
     # Long chunks: threads that first touch one huge page of the result would each clear it.
@@ -111,12 +114,15 @@ def _make_job(
     signals = Signals(math.prod(shape) // length, length, stride, dtype)
     recipe, width = planner(signals, option), VECTOR_BYTES // dtype.itemsize
     size = 2 * recipe.buffer_size  # and room to align the buffers
-    work_shape = (size + 1, width) if size and signals.is_batch else (size + 3 * width,)
+    work_shape = () if not size else (size + 1, width) if signals.is_batch else (size + 3 * width,)
     result_type = dtype
     if recipe.is_spectrum:
         shape = (*shape[:axis], length // 2 + 1, *shape[axis + 1 :])
-        result_type = _COMPLEX[dtype.itemsize]
-    run, everything = _compiled(recipe, dtype, len(work_shape)), (0, signals.total, length, stride)
+        result_type = _COMPLEX[dtype]
+    run, everything = (
+        _compiled(recipe, dtype, len(work_shape) or 1),
+        (0, signals.total, length, stride),
+    )
     signal_ns = recipe.signal_ns + length * (0.2 if stride >= width or stride == 1 else 0.6)
     return _Job(run, recipe.plan, everything, work_shape, shape, result_type, signal_ns)
 

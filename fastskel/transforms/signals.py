@@ -12,7 +12,7 @@ from numba import types
 
 from .._core.jit import inlined, piece, slicing
 from .._core.memory import flat, view
-from .._core.tiles import prefetch, transpose
+from .._core.tiles import transpose
 from .._core.vectors import (
     VECTOR_BYTES,
     Emitter,
@@ -88,7 +88,6 @@ def read_signals(source: np.ndarray, span: Span, buffer: np.ndarray) -> None:
     if stride == 1:
         if width > 1:
             transpose(source[first * length :], length, flat(buffer), width, (count, length))
-            _prefetch_next(source, first, length)
         return
     while lane < count:  # a run of signals that lie side by side
         before, offset = divmod(first + lane, stride)
@@ -107,7 +106,6 @@ def write_signals(buffer: np.ndarray, target: np.ndarray, span: Span, is_complex
     if stride == 1:
         if width > 1:
             transpose(flat(buffer), width, target[first * length :], length, (length, count))
-            _prefetch_next(target, first, length)
         return
     while lane < count:
         before, offset = divmod(first + lane, stride)
@@ -125,10 +123,3 @@ def write_signals(buffer: np.ndarray, target: np.ndarray, span: Span, is_complex
                 values = load_part(buffer, index * width + lane, run)
                 store_part(target, corner + index * stride + offset, run, values)
         lane += run
-
-
-@inlined
-def _prefetch_next(array: np.ndarray, first: int, length: int) -> None:
-    """Transposing jumps about too much for the CPU to see the next signals coming."""
-    for line in range(length):
-        prefetch(array, (first + lanes(array)) * length + line * lanes(array))
