@@ -77,7 +77,19 @@ def transpose(
     shape: tuple[int, int],
 ) -> None:
     """Copy a matrix of `shape` between flat arrays, transposed."""
-    (n_rows, n_columns), side = shape, lanes(source)
+    transpose_ahead((source, source_stride), (target, target_stride), shape, source[:0])
+
+
+@inlined
+def transpose_ahead(
+    reading: tuple[np.ndarray, int],
+    writing: tuple[np.ndarray, int],
+    shape: tuple[int, int],
+    upcoming: np.ndarray,
+) -> None:
+    """`transpose`, while fetching as much of `upcoming` bit by bit: bursts would be dropped."""
+    (source, source_stride), (target, target_stride) = reading, writing
+    (n_rows, n_columns), side, fetched = shape, lanes(source), 0
     if n_rows < side or n_columns < TILE_COLUMNS:
         for row in range(n_rows):
             for column in range(n_columns):
@@ -88,6 +100,10 @@ def transpose(
         column = min(j * TILE_COLUMNS, n_columns - TILE_COLUMNS)  # the last tiles overlap others
         for i in range(whole_vectors(source, n_rows) // side):
             row = min(i * side, n_rows - side)
+            if fetched < len(upcoming):
+                for _ in range(TILE_COLUMNS):
+                    prefetch(upcoming, fetched)
+                    fetched += side
             transpose_tile(
                 (source, row * source_stride + column, source_stride),
                 (target, column * target_stride + row, target_stride),

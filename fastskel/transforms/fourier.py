@@ -40,7 +40,8 @@ def _recipe(signals: Signals, _: None) -> Recipe:
 @functools.lru_cache(64)
 def _matrix(length: int, dtype: np.dtype) -> np.ndarray:
     turns = np.outer(np.arange(length), np.arange(length // 2 + 1))
-    return as_table(unit_roots(turns, length), dtype).reshape(length, -1)
+    parts = as_table(unit_roots(turns, length), dtype).reshape(length, -1)
+    return np.delete(parts, 1, axis=1)[:, :length]
 
 
 @functools.lru_cache(16)

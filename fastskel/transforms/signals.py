@@ -12,7 +12,7 @@ from numba import types
 
 from .._core.jit import inlined, piece, slicing
 from .._core.memory import flat, view
-from .._core.tiles import transpose
+from .._core.tiles import transpose_ahead
 from .._core.vectors import (
     VECTOR_BYTES,
     Emitter,
@@ -80,6 +80,11 @@ def place_of(array: np.ndarray, span: Span, buffer: np.ndarray) -> np.ndarray:
     return view(array[span[0] * span[2] :] if is_direct else flat(buffer), buffer[: span[2]].shape)
 
 
+@slicing
+def _next_rows(array: np.ndarray, span: Span) -> np.ndarray:
+    return array[(span[0] + lanes(array)) * span[2] : span[1] * span[2]]
+
+
 @piece
 def read_signals(source: np.ndarray, span: Span, buffer: np.ndarray) -> None:
     """Bring the first signals of the span, as many as fit, to their `place_of`."""
@@ -87,7 +92,8 @@ def read_signals(source: np.ndarray, span: Span, buffer: np.ndarray) -> None:
     count, lane = min(width, stop - first), 0
     if stride == 1:
         if width > 1:
-            transpose(source[first * length :], length, flat(buffer), width, (count, length))
+            rows, upcoming = source[first * length :], _next_rows(source, span)
+            transpose_ahead((rows, length), (flat(buffer), width), (count, length), upcoming)
         return
     while lane < count:  # a run of signals that lie side by side
         before, offset = divmod(first + lane, stride)
@@ -105,7 +111,8 @@ def write_signals(buffer: np.ndarray, target: np.ndarray, span: Span, is_complex
     count, lane = min(width, stop - first), 0
     if stride == 1:
         if width > 1:
-            transpose(flat(buffer), width, target[first * length :], length, (length, count))
+            rows, upcoming = target[first * length :], _next_rows(target, span)
+            transpose_ahead((flat(buffer), width), (rows, length), (length, count), upcoming)
         return
     while lane < count:
         before, offset = divmod(first + lane, stride)
