@@ -22,6 +22,7 @@ from .._core.errors import DataWarning
 from .._core.estimator import Estimator
 from .._core.floats import as_floats
 from .._core.scan import first_not_within
+from .._core.pages import large_empty
 from .._core.threads import map_chunks, thread_count
 from .codebook import BLOCK_ROWS, Codebook, make_codebook
 from .kmeans_lloyd import distances_to_own, lloyd
@@ -136,7 +137,7 @@ class KMeans(Estimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The distance from each row to each centre: (rows, n_clusters)."""
         rows, codebook = self._checked_rows(X), self.codebook_
-        table = np.empty((len(rows), len(codebook.centres)), rows.dtype)
+        table = large_empty((len(rows), len(codebook.centres)), rows.dtype)
 
         def measure(start: int, stop: int) -> None:
             part = table[start:stop]

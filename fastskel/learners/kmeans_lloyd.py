@@ -12,6 +12,7 @@ from .._core import progress
 from .._core.jit import inlined, kernel, piece, relaxed
 from .._core.memory import unsigned
 from .._core.threads import map_chunks
+from .._core.vectors import LANES, bits, load_part, lowest_bit
 from .codebook import BLOCK_ROWS, Codebook, choose_origin, make_codebook
 from .nearest import new_workspace, row_ns, search_block, squared_distance
 
@@ -175,13 +176,16 @@ def _search_movers(
 
 @kernel
 def _recount(rows: np.ndarray, labels: np.ndarray, totals: _Totals) -> None:
-    for row in range(len(rows)):
-        old, new = totals.members[row], labels[row]
-        if old != new:
-            if old >= 0:
-                _add_row(totals, old, rows[row], -1.0)
-            _add_row(totals, new, rows[row], 1.0)
-            totals.members[row] = new
+    for first in range(0, len(rows), LANES):
+        count = len(rows) - first
+        differing = bits(load_part(labels, first, count) != load_part(totals.members, first, count))
+        while differing:
+            row = first + lowest_bit(differing)
+            differing &= differing - 1
+            if totals.members[row] >= 0:
+                _add_row(totals, totals.members[row], rows[row], -1.0)
+            _add_row(totals, labels[row], rows[row], 1.0)
+            totals.members[row] = labels[row]
 
 
 @inlined

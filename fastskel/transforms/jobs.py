@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from .._core.checks import whole_number
 from .._core.floats import as_floats
+from .._core.pages import large_empty
 from .._core.threads import map_chunks, thread_count
 from .._core.vectors import VECTOR_BYTES
 
@@ -79,7 +80,7 @@ def transform(
     dtype, is_small = values.dtype, values.size <= _SMALL_SIZE
     job = (_remembered_job if is_small else _make_job)(planner, option, values.shape, dtype, axis)
     run, plan, everything, work_shape, result_shape, result_type, _ = job
-    result = np.empty(result_shape, result_type)
+    result = (np.empty if is_small else large_empty)(result_shape, result_type)
     source = values.ravel()
     target = result.ravel() if result_type is dtype else result.ravel().view(dtype)
     if is_small:
