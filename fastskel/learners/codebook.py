@@ -4,10 +4,12 @@ A row's score for a centre is |centre|² - 2 row·centre, both measured from the
 Adding |row|² gives the squared distance, short of rounding that `Codebook.rounding` bounds.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .._core.entries import call
 from .._core.jit import inlined, kernel, piece
 from .._core.memory import aligned_empty, carve, flat, padded, unsigned, view_as
 from .._core.threads import map_chunks
@@ -16,11 +18,16 @@ from .._core.vectors import (
     LANES,
     VECTOR_BYTES,
     Vec,
+    absolute,
     bits,
     fma,
+    greatest,
+    lane_index,
     lanes,
     load,
     load_part,
+    maximum,
+    select,
     splat,
     store,
     total,
@@ -48,6 +55,7 @@ class Block(NamedTuple):
     parts: np.ndarray  # (tiles, parts, rows of a tile, lanes)
     starts: np.ndarray  # (tiles, parts): the first feature of each part that is not all zero
     n_parts: np.ndarray  # (tiles,)
+    squares: np.ndarray  # (rows, lanes): these add up to the norms
     norms: np.ndarray  # (rows,)
 
 
@@ -70,16 +78,14 @@ def make_codebook(
     origin = choose_origin(centres) if origin is None else origin
     panels = aligned_empty((n_groups, n_features, width), centres.dtype)
     norms = np.empty(n_groups * width, centres.dtype)
-    map_chunks(
-        lambda start, stop: _fill_panels(centres, origin, panels, norms, start, stop),
+    reaches = map_chunks(
+        lambda *groups: call(_fill_panels, centres.dtype, centres, origin, panels, norms, groups),
         n_groups,
         n_jobs,
         item_ns=2 * n_features + 20,
     )
     limits = np.finfo(centres.dtype)
-    # The floor stands for what products lose when they underflow.
-    reach = float(norms[:n_centres].max()) + float(limits.tiny / limits.eps)
-    norms[n_centres:] = np.inf
+    reach = max(reaches) + float(limits.tiny / limits.eps)  # for what products lose by underflow
     return Codebook(centres, origin, panels, norms, reach, 2 * (n_features + 8) * float(limits.eps))
 
 
@@ -89,11 +95,11 @@ def _fill_panels(
     origin: np.ndarray,
     panels: np.ndarray,
     norms: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    n_features, width = centres.shape[1], lanes(centres)
-    for group in range(start, stop):
+    groups: tuple[int, int],
+) -> float:
+    """Fill a range of groups. Returns their largest norm."""
+    n_features, width, reach = centres.shape[1], lanes(centres), splat(centres, 0)
+    for group in range(groups[0], groups[1]):
         panel, count = flat(panels[group]), min(width, len(centres) - group * width)
         transpose(flat(centres[group * width :]), n_features, panel, width, (count, n_features))
         squares = splat(panel, 0)
@@ -101,14 +107,18 @@ def _fill_panels(
             column = load_part(panel, feature * width, count) - origin[feature]
             squares = fma(column, column, squares)
             store(panel, feature * width, column * -2)
-        store(norms, group * width, squares)
+        store(norms, group * width, select(lane_index(norms) < count, squares, math.inf))
+        reach = maximum(reach, select(lane_index(norms) < count, squares, 0))
+    return greatest(reach)
 
 
 @inlined
 def block_size(n_features: int) -> int:
     """How much of a workspace `carve_block` takes."""
     starts = padded(BLOCK_TILES * (n_features // 8 + 1))
-    return BLOCK_ROWS * padded(n_features) + starts + LANES + padded(BLOCK_ROWS)
+    return (
+        BLOCK_ROWS * padded(n_features) + starts + LANES + BLOCK_ROWS * LANES + padded(BLOCK_ROWS)
+    )
 
 
 @inlined
@@ -117,8 +127,9 @@ def carve_block(work: np.ndarray, n_features: int) -> tuple[Block, np.ndarray]:
     parts, work = carve(work, (BLOCK_TILES, most_parts, TILE_ROWS, lanes(work)))
     starts, work = carve_indices(work, (BLOCK_TILES, most_parts))
     n_parts, work = carve_indices(work, (BLOCK_TILES,))
+    squares, work = carve(work, (BLOCK_ROWS, lanes(work)))
     norms, work = carve(work, (BLOCK_ROWS,))
-    return Block(parts, starts, n_parts, norms), work
+    return Block(parts, starts, n_parts, squares, norms), work
 
 
 @inlined
@@ -132,30 +143,23 @@ def fill_block(block: Block, origin: np.ndarray, rows: np.ndarray, picks: np.nda
     """Take in `rows[picks]`. The last of them is repeated to fill its tile."""
     n_features, width = rows.shape[1], lanes(rows)
     for tile in range((len(picks) + TILE_ROWS - 1) // TILE_ROWS):
-        parts = block.parts[unsigned(tile)]
+        parts, count, top = block.parts[unsigned(tile)], 0, tile * TILE_ROWS
         for place in range(TILE_ROWS):
-            slot = tile * TILE_ROWS + place
-            first = picks[unsigned(min(slot, len(picks) - 1))] * n_features
-            squares = splat(rows, 0)
-            for part in range(len(parts)):
-                start = part * width
-                values = load_part(rows, first + start, n_features - start) - load(origin, start)
-                squares = fma(values, values, squares)
-                store(parts, (part * TILE_ROWS + place) * width, values)
-            block.norms[unsigned(slot)] = total(squares)
-        block.n_parts[unsigned(tile)] = _list_nonzero(parts, block.starts[unsigned(tile)])
-
-
-@inlined
-def _list_nonzero(parts: np.ndarray, starts: np.ndarray) -> int:
-    count, width = 0, lanes(parts)
-    for part in range(len(parts)):
-        nonzero = 0
+            store(block.squares, (top + place) * width, 0)
+        for part in range(len(parts)):
+            start, largest = part * width, splat(rows, 0)
+            for place in range(TILE_ROWS):
+                at = picks[unsigned(min(top + place, len(picks) - 1))] * n_features + start
+                values = load_part(rows, at, n_features - start) - load(origin, start)
+                store(parts, start * TILE_ROWS + place * width, values)
+                squares = fma(values, values, load(block.squares, (top + place) * width))
+                store(block.squares, (top + place) * width, squares)
+                largest = maximum(largest, absolute(values))
+            block.starts[unsigned(tile), unsigned(count)] = start
+            count += bits(largest != 0) != 0
+        block.n_parts[unsigned(tile)] = count
         for place in range(TILE_ROWS):
-            nonzero |= bits(load(parts, (part * TILE_ROWS + place) * width) != 0)
-        starts[unsigned(count)] = part * width
-        count += nonzero != 0
-    return count
+            block.norms[unsigned(top + place)] = total(load(block.squares, (top + place) * width))
 
 
 @piece

@@ -21,8 +21,8 @@ from .._core.checks import (
 from .._core.errors import DataWarning
 from .._core.estimator import Estimator
 from .._core.floats import as_floats
-from .._core.scan import first_not_within
 from .._core.pages import large_empty
+from .._core.scan import first_not_within
 from .._core.threads import map_chunks, thread_count
 from .codebook import BLOCK_ROWS, Codebook, make_codebook
 from .kmeans_lloyd import distances_to_own, lloyd
@@ -31,6 +31,7 @@ from .nearest import fill_squared_distances, find_nearest, row_ns
 
 # By bytes per value: the largest value whose squares can be summed without overflow.
 _LIMITS = {4: 1e15, 8: 1e145}
+_MOST_CLUSTERS = 2**24  # the search counts centres in float32
 _RANDOM_STARTS = 10
 
 
@@ -67,7 +68,7 @@ class KMeans(Estimator):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Cluster the rows of `X`. Warns if fewer than `n_clusters` clusters have any."""
-        n_clusters = whole_number("n_clusters", self.n_clusters)
+        n_clusters = whole_number("n_clusters", self.n_clusters, 1, _MOST_CLUSTERS)
         max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol, 0)
         n_jobs = thread_count(self.n_jobs)
         rows = _as_float_rows(X)

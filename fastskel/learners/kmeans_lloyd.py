@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import progress
+from .._core.entries import call
 from .._core.jit import inlined, kernel, piece, relaxed
 from .._core.memory import unsigned
 from .._core.threads import map_chunks
@@ -69,12 +70,12 @@ def lloyd(
     _assign(rows, _make_step(centres, origin, drift, n_jobs), bounds, n_jobs)
     for n_iter in range(1, max_iter + 1):
         progress.report("k-means", n_iter - 1, max_iter)
-        _recount(rows, bounds.labels, totals)
+        call(_recount, rows.dtype, rows, bounds.labels, totals)
         if n_iter == 1:
             small_shift = tol and tol * _mean_variance(rows, totals, n_jobs)
-        if not totals.counts.all():
+        if np.count_nonzero(totals.counts) < n_clusters:
             _fill_empty_clusters(rows, centres, bounds, totals, n_jobs)
-        shift = _move_centres(totals, centres, drift)
+        shift = call(_move_centres, rows.dtype, totals, centres, drift)
         if shift > 0:
             _assign(rows, _make_step(centres, origin, drift, n_jobs), bounds, n_jobs)
         if shift <= small_shift:
@@ -87,10 +88,10 @@ def lloyd(
 def _make_step(
     centres: np.ndarray, origin: np.ndarray, drift: np.ndarray, n_jobs: int | None
 ) -> _Step:
-    farthest = drift.argmax()
-    others_drift = np.full(len(drift), drift[farthest])
-    others_drift[farthest] = np.partition(drift, -min(2, len(drift)))[-min(2, len(drift))]
-    everyone, moved = make_codebook(centres, origin, n_jobs), np.flatnonzero(drift)
+    ranking = drift.argsort()
+    others_drift = drift[ranking[-1:]].repeat(len(drift))
+    others_drift[ranking[-1]] = drift[ranking[-min(2, len(drift))]]
+    everyone, moved = make_codebook(centres, origin, n_jobs), drift.nonzero()[0]
     if len(moved) > _FEW_MOVED * len(centres) or len(everyone.panels) <= 2:
         return _Step(everyone, everyone, moved[:0], drift, others_drift)
     return _Step(
@@ -101,7 +102,8 @@ def _make_step(
 def _assign(rows: np.ndarray, step: _Step, bounds: _Bounds, n_jobs: int | None) -> None:
     def assign(start: int, stop: int) -> None:
         pending = np.empty(stop - start, np.int32)
-        _assign_range(rows, step, bounds, start, pending, new_workspace(step.everyone))
+        work = new_workspace(step.everyone)
+        call(_assign_range, rows.dtype, rows, step, bounds, start, pending, work)
 
     # Most rows are skipped in most iterations, hence the discount.
     map_chunks(assign, len(rows), n_jobs, row_ns(step.movers) / 3, multiple=BLOCK_ROWS)

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.entries import call
 from .._core.jit import inlined, kernel, piece, relaxed
 from .._core.memory import aligned_empty, carve, padded, unsigned, view
 from .._core.threads import map_chunks
-from .._core.tiles import whole_vectors
+from .._core.tiles import TILE_COLUMNS, transpose_tile, whole_vectors
 from .._core.vectors import (
+    LANES,
+    Vec,
     bits,
     lane,
-    lane_index,
     lanes,
-    least,
     load,
     lowest_bit,
     maximum,
@@ -52,7 +53,12 @@ class Found(NamedTuple):
 def workspace_size(codebook: Codebook) -> int:
     """How many values, of the codebook's type, `nearest_centres` and `search_block` need."""
     scores = padded(BLOCK_ROWS * len(codebook.norms))
-    return block_size(codebook.centres.shape[1]) + scores + 5 * padded(BLOCK_ROWS)
+    return (
+        block_size(codebook.centres.shape[1])
+        + scores
+        + 5 * padded(BLOCK_ROWS)
+        + TILE_COLUMNS * LANES
+    )
 
 
 @kernel
@@ -83,10 +89,11 @@ def search_block(
     floor, work = carve(work, (BLOCK_ROWS,))
     fill_block(block, codebook.origin, rows, picks)
     score_block(block, len(picks), codebook.panels, codebook.norms, scores)
-    for slot in range(len(picks)):
-        labels[slot], upper[slot], lower[slot] = _two_least(scores[slot])
     for first in range(0, len(picks), lanes(work)):
-        norms, best, second = load(block.norms, first), load(upper, first), load(lower, first)
+        nearest, best, second = _two_least(scores[first:], len(codebook.centres), work)
+        for place in range(lanes(work)):
+            labels[unsigned(first + place)] = lane(nearest, place)
+        norms = load(block.norms, first)
         margin = (norms + codebook.reach) * codebook.rounding
         count = min(len(picks) - first, lanes(work))
         doubtful = ~bits(second - margin > best + margin) & ((1 << count) - 1)
@@ -104,18 +111,18 @@ def search_block(
 
 
 @inlined
-def _two_least(scores: np.ndarray) -> tuple[int, float, float]:
-    """The position of the least score, that score, and the next."""
-    best, second, starts = load(scores, 0), splat(scores, math.inf), splat(scores, 0)
-    for group in range(1, len(scores) // lanes(scores)):
-        values = load(scores, group * lanes(scores))
-        starts = select(values < best, group, starts)
-        second = minimum(second, maximum(values, best))
-        best = minimum(values, best)
-    lowest = least(best)
-    place = lowest_bit(bits(best == lowest)) & (lanes(scores) - 1)
-    runner_up = least(select(lane_index(scores) == place, second, best))
-    return int(lane(starts, place)) * lanes(scores) + place, lowest, runner_up
+def _two_least(scores: np.ndarray, n_centres: int, work: np.ndarray) -> tuple[Vec, Vec, Vec]:
+    """With a row of scores in each lane: where the least is, that score, and the next."""
+    best = second = splat(scores, math.inf)
+    nearest, centre, width = splat(scores, 0), splat(scores, 0), lanes(scores)
+    for tile in range((n_centres + TILE_COLUMNS - 1) // TILE_COLUMNS):
+        transpose_tile((scores, tile * TILE_COLUMNS, scores.shape[1]), (work, 0, width))
+        for column in range(TILE_COLUMNS):
+            values = load(work, column * width)
+            nearest = select(values < best, centre, nearest)
+            second = minimum(second, maximum(values, best))
+            best, centre = minimum(values, best), centre + 1
+    return nearest, best, second
 
 
 @piece
@@ -153,7 +160,8 @@ def find_nearest(codebook: Codebook, rows: np.ndarray, n_jobs: int | None) -> np
     labels = np.empty(len(rows), np.int32)
 
     def search(start: int, stop: int) -> None:
-        nearest_centres(codebook, rows[start:stop], labels[start:stop], new_workspace(codebook))
+        work = new_workspace(codebook)
+        call(nearest_centres, rows.dtype, codebook, rows[start:stop], labels[start:stop], work)
 
     map_chunks(search, len(rows), n_jobs, row_ns(codebook), multiple=BLOCK_ROWS)
     return labels
@@ -164,7 +172,7 @@ def fill_squared_distances(
 ) -> None:
     """Fill the columns of a (rows, centres) table in a range that starts on a whole vector."""
     size = block_size(rows.shape[1]) + BLOCK_ROWS * _SPAN + padded(BLOCK_ROWS)
-    _fill_table(codebook, rows, table, centres, aligned_empty(size, rows.dtype))
+    call(_fill_table, rows.dtype, codebook, rows, table, centres, aligned_empty(size, rows.dtype))
 
 
 @kernel

@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.checks import whole_number
+from .._core.entries import entry_for
 from .._core.floats import as_floats
 from .._core.pages import large_empty
 from .._core.threads import map_chunks, thread_count
@@ -120,23 +120,11 @@ def _make_job(
     if recipe.is_spectrum:
         shape = (*shape[:axis], length // 2 + 1, *shape[axis + 1 :])
         result_type = _COMPLEX[dtype]
-    run, everything = (
-        _compiled(recipe, dtype, len(work_shape) or 1),
-        (0, signals.total, length, stride),
-    )
+    everything, ndim = (0, signals.total, length, stride), len(work_shape) or 1
+    values, work = np.empty(2, dtype), np.empty((2,) * ndim, dtype)
+    run = entry_for(recipe.kernel, (dtype, ndim), (values, values, recipe.plan, everything, work))
     signal_ns = recipe.signal_ns + length * (0.2 if stride >= width or stride == 1 else 0.6)
     return _Job(run, recipe.plan, everything, work_shape, shape, result_type, signal_ns)
 
 
 _remembered_job = functools.lru_cache(128)(_make_job)
-_entries: dict[Any, Callable[..., None]] = {}
-
-
-def _compiled(recipe: Recipe, dtype: np.dtype, work_ndim: int) -> Callable[..., None]:
-    """The kernel for these types. Numba would spend microseconds a call finding it again."""
-    key = recipe.kernel, dtype, work_ndim
-    if key not in _entries:
-        values, work = np.empty(2, dtype), np.empty((2,) * work_ndim, dtype)
-        example = values, values, recipe.plan, (0, 0, 0, 0), work
-        _entries[key] = recipe.kernel.compile(tuple(map(numba.typeof, example)))
-    return _entries[key]
