@@ -21,7 +21,6 @@ from .._core.vectors import (
     absolute,
     bits,
     fma,
-    greatest,
     lane_index,
     lanes,
     load,
@@ -45,8 +44,8 @@ class Codebook(NamedTuple):
     origin: np.ndarray  # (features rounded up to vectors,)
     panels: np.ndarray  # (groups of one vector of centres, features, lanes): -2 (centre - origin)
     norms: np.ndarray  # (groups * lanes,): |centre - origin|², infinite past the last centre
-    reach: float  # at least the largest norm
-    rounding: float  # a score errs by less than half this share of reach + |row - origin|²
+    rounding: float  # a squared distance errs by less than this share of itself + |row - origin|²
+    underflow: float  # and by this much more, for products too small to hold
 
 
 class Block(NamedTuple):
@@ -78,15 +77,15 @@ def make_codebook(
     origin = choose_origin(centres) if origin is None else origin
     panels = aligned_empty((n_groups, n_features, width), centres.dtype)
     norms = np.empty(n_groups * width, centres.dtype)
-    reaches = map_chunks(
+    map_chunks(
         lambda *groups: call(_fill_panels, centres.dtype, centres, origin, panels, norms, groups),
         n_groups,
         n_jobs,
         item_ns=2 * n_features + 20,
     )
     limits = np.finfo(centres.dtype)
-    reach = max(reaches) + float(limits.tiny / limits.eps)  # for what products lose by underflow
-    return Codebook(centres, origin, panels, norms, reach, 2 * (n_features + 8) * float(limits.eps))
+    rounding = min(4 * (n_features + 8) * float(limits.eps), 0.5)
+    return Codebook(centres, origin, panels, norms, rounding, float(limits.tiny / limits.eps))
 
 
 @kernel
@@ -96,9 +95,8 @@ def _fill_panels(
     panels: np.ndarray,
     norms: np.ndarray,
     groups: tuple[int, int],
-) -> float:
-    """Fill a range of groups. Returns their largest norm."""
-    n_features, width, reach = centres.shape[1], lanes(centres), splat(centres, 0)
+) -> None:
+    n_features, width = centres.shape[1], lanes(centres)
     for group in range(groups[0], groups[1]):
         panel, count = flat(panels[group]), min(width, len(centres) - group * width)
         transpose(flat(centres[group * width :]), n_features, panel, width, (count, n_features))
@@ -108,8 +106,6 @@ def _fill_panels(
             squares = fma(column, column, squares)
             store(panel, feature * width, column * -2)
         store(norms, group * width, select(lane_index(norms) < count, squares, math.inf))
-        reach = maximum(reach, select(lane_index(norms) < count, squares, 0))
-    return greatest(reach)
 
 
 @inlined

@@ -171,15 +171,16 @@ class KMeans(Estimator):
     def _state(self) -> dict[str, Any]:
         return {
             "centres": self.codebook_.centres,
-            "labels": self.labels_,
-            "inertia": self.inertia_,
-            "n_iter": self.n_iter_,
+            # Centres that were assigned rather than fitted come without these.
+            "labels": getattr(self, "labels_", np.empty(0, np.int32)),
+            "inertia": getattr(self, "inertia_", 0.0),
+            "n_iter": getattr(self, "n_iter_", 0),
         }
 
     def _restore(self, saved: Saved) -> None:
         self.cluster_centers_ = saved["centres"]
-        self.labels_ = saved.array("labels", np.int32, (None,), 0, len(self.codebook_.centres) - 1)
-        self.inertia_, self.n_iter_ = saved.number("inertia", 0), saved.integer("n_iter")
+        self.labels_ = saved.array("labels", np.int32, (None,), 0, _MOST_CLUSTERS)
+        self.inertia_, self.n_iter_ = saved.number("inertia", 0), saved.integer("n_iter", 0)
 
 
 def _as_float_rows(X: ArrayLike) -> np.ndarray:

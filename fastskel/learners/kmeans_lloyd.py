@@ -1,6 +1,6 @@
 """Lloyd's iterations. Work is skipped only where that provably changes no label.
 
-A row keeps bounds on its distances (Hamerly, 2010) and is left alone while they do not cross.
+A row keeps bounds on its distances, as Hamerly proposed, and is left alone while they do not cross.
 Otherwise it is compared with the centres that moved, and with all only if that leaves doubt.
 """
 

@@ -93,20 +93,21 @@ def search_block(
         nearest, best, second = _two_least(scores[first:], len(codebook.centres), work)
         for place in range(lanes(work)):
             labels[unsigned(first + place)] = lane(nearest, place)
-        norms = load(block.norms, first)
-        margin = (norms + codebook.reach) * codebook.rounding
-        count = min(len(picks) - first, lanes(work))
-        doubtful = ~bits(second - margin > best + margin) & ((1 << count) - 1)
+        norms, share = load(block.norms, first), codebook.rounding
+        slack = norms * share + codebook.underflow
+        # Squared: the most that the winner's distance can be, and the least for it and the next.
+        most = maximum(norms + best, 0) * (1 + share) + slack
+        best, second = (norms + best) * (1 - share) - slack, (norms + second) * (1 - share) - slack
+        doubtful = ~bits(second > most) & ((1 << min(len(picks) - first, lanes(work))) - 1)
         while doubtful:
             place = lowest_bit(doubtful)
             doubtful &= doubtful - 1
-            slot, limit = first + place, lane(best + margin * 2, place)
+            slot, limit = first + place, lane((most + slack) / (1 - share) - norms, place)
             labels[slot] = _settle(codebook.centres, rows[picks[slot]], scores[slot], limit)
-        # If the runner-up may have won, the best score is what bounds the others.
-        second = select(second - margin > best + margin, second, best)
-        store(upper, first, sqrt(norms + best + margin))
-        store(lower, first, sqrt(maximum(norms + second - margin, 0)))
-        store(floor, first, sqrt(maximum(norms + best - margin, 0)))
+        second = select(second > most, second, best)  # the runner-up may have won
+        store(upper, first, sqrt(most))
+        store(lower, first, sqrt(maximum(second, 0)))
+        store(floor, first, sqrt(maximum(best, 0)))
     return Found(labels, upper, lower, floor)
 
 
