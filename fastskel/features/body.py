@@ -7,9 +7,9 @@ import numpy as np
 from .._core.archive import Saved
 from ..data.clips import MAX_COORDINATE, Packed
 from ..data.skeleton import Skeleton
+from .heading import AXES, faces_any_way, find_vertical, long_axis, twin_sides
 
 MAX_JOINTS = 96  # a larger skeleton is thinned, so a face mesh neither slows nor drowns the body
-AXES = ("x", "y", "z")
 
 _N_POSES = 256
 _CROWD = 8  # more end joints than this on one parent are a mesh, not limbs
@@ -21,27 +21,40 @@ class Body(NamedTuple):
     bones: np.ndarray  # int32 (bones, 2): parent, child
     lengths: np.ndarray  # float32 (bones,): the usual length of each
     unit: float  # the radius of a body whose bones have those lengths
-    sides: np.ndarray  # int32 (pairs, 2): twin joints, which tell the heading; none: never turn
-    ground: np.ndarray  # int32 (2,): the horizontal axes; a turned body's sides lie along the first
-    heading: np.ndarray  # float32 (2,): the usual line between the sides, on those axes
+    sides: np.ndarray  # int32 (pairs, 2): joints whose lines tell the heading; none: never turn
+    ground: np.ndarray  # int32 (2,): the horizontal axes; turning lays those lines along the first
+    heading: np.ndarray  # float32 (2,): the usual such line, on those axes
 
 
-def learn_body(batch: Packed, skeleton: Skeleton | None, vertical: str | None = "auto") -> Body:
-    """`vertical` is one of AXES, "auto" to find it, or None to leave clips as they face."""
-    poses = _sample_poses(batch.frames)
+def learn_body(
+    batch: Packed, skeleton: Skeleton | None, vertical: str | None, codes: np.ndarray | None
+) -> Body:
+    """`vertical` is one of AXES, "auto" to find it, or None to leave clips as they face.
+
+    A 3D body with two sides is turned. Under "auto", any other is turned only if the clips'
+    classes, `codes`, show that heading is no cue, as for an animal filmed from above.
+    """
+    poses, clips = _sample_poses(batch)
     skeleton = skeleton or Skeleton([str(joint) for joint in range(poses.shape[1])])
     joints = _choose_joints(poses, np.array(skeleton.parents))
-    poses = poses[:, joints]
-    bones = _join_up(poses, skeleton, joints)
-    twins = twin_joints(skeleton, joints)
-    spans = poses[:, bones[:, 1]] - poses[:, bones[:, 0]]
-    sides = _sides(skeleton, joints, twins)
-    if vertical is None or poses.shape[2] == 2:
-        sides, ground = sides[:0], [0, 1]
-    else:
-        up = _find_vertical(spans, twin_bones(bones, twins)) if vertical == "auto" else vertical
+    poses, n_dims = poses[:, joints], poses.shape[2]
+    bones, twins = _join_up(poses, skeleton, joints), twin_joints(skeleton, joints)
+    spans = _lines(poses, bones)
+
+    names = [skeleton.joints[joint] for joint in joints]
+    up = find_vertical(poses, names, mean_of_seen(spans)) if vertical == "auto" else vertical
+    sides, ground = np.empty((0, 2), int), [0, 1]
+    if up == "z" or (up and n_dims == 3):
         ground = [axis for axis in range(3) if AXES[axis] != up]
-    across = mean_of_seen(poses[:, sides[:, 1]] - poses[:, sides[:, 0]]).sum(0)[ground]
+        if n_dims == 3:
+            sides = twin_sides(names, twins)
+        if not len(sides):
+            places = poses[:, :, ground] @ [1, 1j]
+            sides = long_axis(places, np.flatnonzero(twins == np.arange(len(twins))))
+            lines = _lines(places, sides).sum(1)
+            if vertical == "auto" and (codes is None or not faces_any_way(lines, clips, codes)):
+                sides = sides[:0]
+    heading = mean_of_seen(_lines(poses, sides)).sum(0)[ground].astype(np.float32)
     return Body(
         joints.astype(np.int32),
         bones.astype(np.int32),
@@ -49,7 +62,7 @@ def learn_body(batch: Packed, skeleton: Skeleton | None, vertical: str | None = 
         _radius(poses),
         sides.astype(np.int32),
         np.array(ground, np.int32),
-        (across if across.any() else np.array([1, 0])).astype(np.float32),
+        heading if heading.any() else np.array([1, 0], np.float32),
     )
 
 
@@ -59,8 +72,9 @@ def restore_body(saved: Saved, n_joints: int, n_dims: int) -> Body:
         raise ValueError(f"{len(joints)} of {n_joints} joints are used")
     bones = saved.array("bones", np.int32, (len(joints) - 1, 2), 0, len(joints) - 1)
     ground = saved.array("ground", np.int32, (2,), 0, n_dims - 1)
-    if ground[0] == ground[1]:
-        raise ValueError("ground names one axis twice")
+    heading = saved.array("heading", np.float32, (2,))
+    if ground[0] == ground[1] or not heading.any():
+        raise ValueError("ground and heading give no direction")
     return Body(
         joints,
         bones,
@@ -68,7 +82,7 @@ def restore_body(saved: Saved, n_joints: int, n_dims: int) -> Body:
         saved.number("unit", _SMALLEST_UNIT, 4 * MAX_COORDINATE),
         saved.array("sides", np.int32, (None, 2), 0, len(joints) - 1),
         ground,
-        saved.array("heading", np.float32, (2,)),
+        heading,
     )
 
 
@@ -91,12 +105,17 @@ def twin_bones(bones: np.ndarray, twins: np.ndarray) -> np.ndarray:
     return np.array([places.get((twins[p], twins[c]), i) for (p, c), i in places.items()], int)
 
 
-def _sample_poses(frames: np.ndarray) -> np.ndarray:
+def _sample_poses(batch: Packed) -> tuple[np.ndarray, np.ndarray]:
+    """Poses from all over the batch, and the clip of each."""
     # Golden-ratio steps spread evenly, yet never fall in with the clips' own length.
-    picks = (np.arange(_N_POSES) * (5**0.5 - 1) / 2 % 1 * len(frames)).astype(int)
-    poses = frames[picks].astype(np.float64)
+    picks = (np.arange(_N_POSES) * (5**0.5 - 1) / 2 % 1 * len(batch.frames)).astype(int)
+    poses = batch.frames[picks].astype(np.float64)
     poses[np.isnan(poses).any(2)] = np.nan
-    return poses
+    return poses, np.searchsorted(batch.offsets, picks, "right") - 1
+
+
+def _lines(poses: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    return poses[:, pairs[:, 1]] - poses[:, pairs[:, 0]]
 
 
 def _distances(poses: np.ndarray, joint: int) -> np.ndarray:
@@ -139,21 +158,6 @@ def _join_up(poses: np.ndarray, skeleton: Skeleton, joints: np.ndarray) -> np.nd
             bones.append((parent, child))
             parts[parts == parts[child]] = parts[parent]
     return np.array(bones, int).reshape(-1, 2)
-
-
-def _sides(skeleton: Skeleton, joints: np.ndarray, twins: np.ndarray) -> np.ndarray:
-    """Shoulders and hips, or every pair of twins if there are neither; one side comes first."""
-    names = [skeleton.joints[joint].lower() for joint in joints]
-    pairs = [(joint, twin) for joint, twin in enumerate(twins) if names[joint] < names[twin]]
-    trunk = [pair for pair in pairs if any(part in names[pair[0]] for part in ("shoulder", "hip"))]
-    return np.array(trunk or pairs, int).reshape(-1, 2)
-
-
-def _find_vertical(spans: np.ndarray, twins: np.ndarray) -> str:
-    """z if the usual pose clearly stands along it. Cameras stretch depth, so y wins close calls."""
-    usual = mean_of_seen(spans)
-    _, along_y, along_z = np.abs(usual + usual[twins]).sum(0)  # twins' sideways parts cancel
-    return "z" if along_z > 2 * along_y else "y"
 
 
 def _radius(poses: np.ndarray) -> float:

@@ -98,5 +98,8 @@ def twin_channels(body: Body, twins: np.ndarray, n_dims: int) -> np.ndarray:
     arrows = np.concatenate([twin_bones(body.bones, twins), len(body.bones) + twins])
     halves = np.arange(2 * n_dims).reshape(n_dims, 2)
     if (twins != np.arange(len(twins))).any():
-        halves[body.ground[0]] = halves[body.ground[0], ::-1]
+        # Turning lays either the line between twins or the midline along the first ground axis.
+        by_midline = len(body.sides) and twins[body.sides[0, 0]] == body.sides[0, 0]
+        across = body.ground[1 if by_midline else 0]
+        halves[across] = halves[across, ::-1]
     return (arrows[:, None] * 2 * n_dims + halves.ravel()).ravel()

@@ -162,9 +162,10 @@ def learn_descriptor(
     vertical: str | None,
     rng: np.random.Generator,
     n_jobs: int | None,
+    codes: np.ndarray | None = None,
 ) -> Descriptor:
-    """Learn the body, patterns and centre from a sample of the clips. No labels are needed."""
-    body, n_dims = learn_body(batch, skeleton, vertical), batch.frames.shape[2]
+    """Learn the body, patterns and centre from a sample of the clips; see `learn_body`."""
+    body, n_dims = learn_body(batch, skeleton, vertical, codes), batch.frames.shape[2]
     picks = np.sort(rng.permutation(batch.n_clips)[:_N_SAMPLED])
     channels = aligned_empty((len(picks), count_channels(len(body.joints), n_dims), N_STEPS))
     work = aligned_empty(channels_workspace_size(batch.longest(0, batch.n_clips), len(body.joints)))

@@ -7,6 +7,7 @@ import numpy as np
 from .._core.jit import inlined, piece
 from .._core.memory import carve, flat, padded, unsigned, view
 from .._core.vectors import LANES, Vec, fma, load, load_part, select, splat, sqrt, store, total
+from ..data.clips import is_seen
 from ..data.gaps import fill_gaps, has_gaps
 from .body import Body
 
@@ -28,7 +29,7 @@ def trace(body: Body, clip: np.ndarray, tracks: np.ndarray, work: np.ndarray) ->
     moves, work = carve(work, (len(clip),))
     steps = view(work, (N_STEPS, padded(n_joints * n_dims)))
     _gather(clip, body.joints, frames)
-    n_frames = max(fill_gaps(frames, frames), 1) if has_gaps(frames) else len(frames)
+    n_frames = _mend(frames) if has_gaps(frames) else len(frames)
     _resample(view(frames, (n_frames, n_joints * n_dims)), moves, steps)
     _transpose(steps, n_dims, tracks)
     _normalise(body, tracks)
@@ -45,6 +46,19 @@ def _gather(clip: np.ndarray, joints: np.ndarray, out: np.ndarray) -> None:
         for place in range(len(joints)):
             for axis in range(n_dims):
                 out[frame, place, axis] = clip[frame, unsigned(joints[place]), axis]
+
+
+@piece
+def _mend(frames: np.ndarray) -> int:
+    """Fill gaps in place and count the frames left. A joint never seen whole is blanked whole."""
+    n_frames = max(fill_gaps(frames, frames), 1)
+    for joint in range(frames.shape[1]):
+        if not is_seen(frames, 0, joint):
+            for frame in range(n_frames):
+                frames[frame, joint, 0] = frames[frame, joint, 1] = frames[frame, joint, -1] = (
+                    np.nan
+                )
+    return n_frames
 
 
 @piece
@@ -112,7 +126,7 @@ def _scale(body: Body, tracks: np.ndarray) -> float:
 
 @piece
 def _heading(body: Body, tracks: np.ndarray) -> tuple[float, float]:
-    """Cosine and sine of the mean line between the body's sides, or of the usual one."""
+    """Cosine and sine of the mean line between the body's `sides`, or of the usual one."""
     first, second = body.ground[0] * TRACK_LENGTH, body.ground[1] * TRACK_LENGTH
     cos, sin = 0.0, 0.0
     for pair in range(len(body.sides)):

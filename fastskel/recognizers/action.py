@@ -13,7 +13,6 @@ from .._core.threads import map_chunks, thread_count
 from ..data.clips import Clips, Packed, clip_at
 from ..data.dataset import Dataset
 from ..data.skeleton import SkeletonLike
-from ..features.body import AXES
 from ..features.descriptor import (
     Descriptor,
     clip_nanoseconds,
@@ -23,6 +22,7 @@ from ..features.descriptor import (
     learn_descriptor,
     restore_descriptor,
 )
+from ..features.heading import AXES
 from ..learners.ridge import Linear, fill_scores, fit_linear, restore_linear, to_probabilities
 from .base import ClipClassifier
 
@@ -67,9 +67,9 @@ class ActionRecognizer(ClipClassifier):
 
     Args:
         skeleton: a Skeleton or a built-in name. Without one, bones are inferred from the clips.
-        vertical: the axis about which 3D clips are turned to one heading: "x", "y", "z", or
-            "auto" to find it in the training clips. None keeps the heading as a cue. Turning
-            needs a skeleton with left and right joints.
+        vertical: the axis about which clips are turned to one heading: "x", "y" or "z" (which
+            turns 2D clips too). None keeps the heading as a cue. "auto" finds the axis, and turns
+            3D bodies that have sides, and any others whose clips of one class face every way.
         min_confidence: `predict` answers `unknown_label` below this confidence. "auto" stands
             for `threshold_`; with None, it always names a class.
         unknown_label: that answer.
@@ -129,7 +129,7 @@ class ActionRecognizer(ClipClassifier):
         self._rejection(0.0)  # a bad setting is refused before the work, not after
         thread_count(self.n_jobs)
         rng = random_generator(self.random_state)
-        descriptor = learn_descriptor(batch, self.skeleton_, self.vertical, rng, self.n_jobs)
+        descriptor = learn_descriptor(batch, self.skeleton_, self.vertical, rng, self.n_jobs, codes)
         linear, held_out = fit_linear(
             lambda picks: describe_clips(descriptor, batch, picks, self.n_jobs),
             codes,
