@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastskel as fs
 from fastskel._core.archive import write_archive
-from fastskel.learners.hmm import left_to_right
+from fastskel.learners.hmm_training import left_to_right
 from fastskel.recognizers import active_joints_inference as inference
 from fastskel.recognizers import active_joints_training as training
 from fastskel.recognizers.active_joints_space import encode_clips

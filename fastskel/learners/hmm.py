@@ -1,12 +1,10 @@
 """A hidden Markov model over a finite alphabet."""
 
-import math
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import progress
 from .._core.archive import Saved
 from .._core.checks import (
     RandomState,
@@ -23,20 +21,13 @@ from .hmm_logs import best_paths, in_logarithms
 from .hmm_passes import expectations, log_likelihoods
 from .hmm_scaled import Chain, make_chain
 from .hmm_sequences import SequenceList, Sequences, pack_sequences
+from .hmm_training import Parameters, baum_welch, ergodic_guess, left_to_right_guess
 
 TOPOLOGIES = ("ergodic", "left-to-right")
 MAX_STATES = 4096
 MAX_EMISSIONS = 2**26  # states times symbols
 _NAMES = ("startprob", "transmat", "emissionprob")
 _SUM_TOLERANCE = 1e-5  # admits float32 probabilities
-
-
-class Parameters(NamedTuple):
-    """Probabilities, or counts in their shapes."""
-
-    start: np.ndarray  # (states,)
-    transitions: np.ndarray  # (from, to)
-    emissions: np.ndarray  # (states, symbols)
 
 
 class DiscreteHMM(Estimator):
@@ -109,12 +100,7 @@ class DiscreteHMM(Estimator):
         smoothing = real_number("smoothing", self.smoothing, 0, 1e12)
         thread_count(self.n_jobs)
         batch, first = self._prepare(X)
-        extra = Parameters(
-            smoothing * (first.start > 0),
-            smoothing * (first.transitions > 0),
-            np.full_like(first.emissions, smoothing),
-        )
-        self._adopt(*baum_welch(batch, first, extra, n_iter, tol, self.n_jobs))
+        self._adopt(*baum_welch(batch, first, smoothing, n_iter, tol, self.n_jobs))
         return self
 
     def score_samples(self, X: SequenceList) -> np.ndarray:
@@ -164,7 +150,7 @@ class DiscreteHMM(Estimator):
         """The checked sequences, and the parameters to start from."""
         n_states = whole_number("n_states", self.n_states, 1, MAX_STATES)
         is_ergodic = one_of("topology", self.topology, TOPOLOGIES) == "ergodic"
-        rng, n_symbols = random_generator(self.random_state), self.n_symbols
+        n_symbols = self.n_symbols
         if n_symbols is None and self.emissionprob is not None:
             n_symbols = np.atleast_1d(as_numbers("emissionprob", self.emissionprob)).shape[-1]
         if n_symbols is None:
@@ -173,16 +159,17 @@ class DiscreteHMM(Estimator):
         else:
             n_symbols = whole_number("n_symbols", n_symbols, 1, MAX_EMISSIONS // n_states)
             batch = pack_sequences(X, n_symbols)
-        if is_ergodic:
-            guess = _ergodic_guess(batch, n_states, n_symbols, rng)
-        else:
-            guess = _left_to_right_guess(batch, n_states, n_symbols)
-        given = (self.startprob, self.transmat, self.emissionprob)
-        first = [
-            own if each is None else _distributions(name, each, own.shape)
-            for name, each, own in zip(_NAMES, given, guess, strict=True)
-        ]
-        return batch, Parameters(*first)
+        first = [self.startprob, self.transmat, self.emissionprob]
+        if any(each is None for each in first):
+            if is_ergodic:
+                guess = ergodic_guess(
+                    batch, n_states, n_symbols, random_generator(self.random_state)
+                )
+            else:
+                guess = left_to_right_guess(batch, n_states, n_symbols)
+            first = [own if each is None else each for each, own in zip(first, guess, strict=True)]
+        shapes = (n_states,), (n_states, n_states), (n_states, n_symbols)
+        return batch, Parameters(*map(_distributions, _NAMES, first, shapes))
 
     def _adopt(self, parameters: Parameters, history: list[float]) -> None:
         for array in parameters:
@@ -220,14 +207,13 @@ def _distributions(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray
     rows = as_numbers(name, values, np.float64).copy()
     if rows.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {rows.shape}")
-    if not np.all((rows >= 0) & (rows <= 1 + _SUM_TOLERANCE)):
+    if not (rows.min() >= 0 and rows.max() <= 1 + _SUM_TOLERANCE):
         raise ValueError(f"{name} must hold probabilities, from 0 to 1")
     sums = rows.sum(axis=-1, keepdims=True)
     errors = np.abs(sums - 1).ravel()
-    if errors.max() > _SUM_TOLERANCE:
-        row = errors.argmax()
+    if errors[row := errors.argmax()] > _SUM_TOLERANCE:
         raise ValueError(f"row {row} of {name} sums to {sums.flat[row]:.6g}; make it sum to 1")
-    return rows if errors.max() < 1e-14 else rows / sums  # a saved model comes back bit for bit
+    return rows if errors[row] < 1e-14 else rows / sums  # a saved model comes back bit for bit
 
 
 def _checked(start: Any, transitions: Any, emissions: Any) -> Parameters:
@@ -237,82 +223,6 @@ def _checked(start: Any, transitions: Any, emissions: Any) -> Parameters:
     n_states = whole_number("the number of states", shape[0], 1, MAX_STATES)
     given, shapes = (start, transitions, emissions), ((n_states,), (n_states, n_states), shape)
     return Parameters(*map(_distributions, _NAMES, given, shapes))
-
-
-def _normalised(counts: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-    """Rows that sum to 1. One with no counts, as of a state never left, is from `otherwise`."""
-    sums = counts.sum(axis=-1, keepdims=True)
-    return np.divide(counts, sums, out=otherwise.copy(), where=sums > 1e-200)
-
-
-def _ergodic_guess(
-    batch: Sequences, n_states: int, n_symbols: int, rng: np.random.Generator
-) -> Parameters:
-    frequencies = np.bincount(batch.symbols, minlength=n_symbols)
-    emissions = (frequencies + 0.1) * (0.05 + rng.exponential(size=(n_states, n_symbols)))
-    emissions /= emissions.sum(axis=1, keepdims=True)
-    transitions = rng.dirichlet(np.full(n_states, 4.0), n_states)
-    return Parameters(np.full(n_states, 1 / n_states), transitions, emissions)
-
-
-def equal_stages(lengths: np.ndarray, n_states: int) -> np.ndarray:
-    """Each step's state, if every sequence spent an equal time in each that it can reach."""
-    steps = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
-    return steps * n_states // np.maximum(lengths, n_states).repeat(lengths)
-
-
-def left_to_right(staying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Start and transition probabilities, from each state's chance of not moving one on."""
-    transitions = np.diag(staying) + np.diag(1 - staying[:-1], 1)
-    transitions[-1, -1] = 1
-    return np.eye(1, len(staying))[0], transitions
-
-
-def _left_to_right_guess(batch: Sequences, n_states: int, n_symbols: int) -> Parameters:
-    lengths, emissions = np.diff(batch.offsets), np.full((n_states, n_symbols), 1 / n_symbols)
-    np.add.at(emissions, (equal_stages(lengths, n_states), batch.symbols), 1.0)
-    staying = np.full(n_states, max(1 - n_states / lengths.mean(), 0.5))
-    return Parameters(*left_to_right(staying), emissions / emissions.sum(axis=1, keepdims=True))
-
-
-def expected_counts(
-    model: Parameters, batch: Sequences, n_jobs: int | None
-) -> tuple[float, Parameters]:
-    """The batch's log-likelihood, and how often each parameter is expected to be used."""
-    scores, counts = expectations(make_chain(*model), batch, n_jobs)
-    if (score := float(scores.sum())) == -math.inf:
-        raise ValueError(
-            f"sequence {scores.argmin()} is impossible under the first parameters; "
-            "replace their zeros with small probabilities"
-        )
-    real = slice(len(model.start))
-    return score, Parameters(
-        counts.start[real], counts.onward[real, real], counts.emissions[:, real].T
-    )
-
-
-def baum_welch(
-    batch: Sequences,
-    model: Parameters,
-    extra: Parameters,
-    n_iter: int,
-    tol: float,
-    n_jobs: int | None,
-) -> tuple[Parameters, list[float]]:
-    """Improve `model`, adding the `extra` counts. Also gives the objective before each step."""
-    history: list[float] = []
-    for iteration in range(n_iter):
-        progress.report("Baum-Welch", iteration, n_iter)
-        objective, counts = expected_counts(model, batch, n_jobs)
-        for weights, rows in zip(extra, model, strict=True):
-            if weights.any():
-                objective += float((weights * np.log(np.maximum(rows, 1e-300))).sum())
-        history.append(objective)
-        model = Parameters(*map(_normalised, map(np.add, counts, extra), model))
-        if tol > 0 and iteration > 0 and objective - history[-2] < tol:
-            break
-    progress.report("Baum-Welch", n_iter, n_iter)
-    return model, history
 
 
 def _thresholds(rows: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ bounds memory and lets Ctrl-C through. What scaling cannot settle is done again 
 """
 
 import math
+import threading
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from .hmm_scaled import (
 from .hmm_sequences import Sequences, Share, map_shares
 
 NO_POSTERIORS = np.empty((0, 0))
+_LONGEST_SHARE_NS = 2e8
 _VALUES_PER_BLOCK = 2**15  # a trellis then stays in the second-level cache
 
 
@@ -39,7 +41,7 @@ def _bound(
     chain: Chain, symbols: np.ndarray, nudge: float, share: Share
 ) -> tuple[float, bool, list[np.ndarray]]:
     """A bound on the log-likelihood, whether it is surely tight, and each block's prior."""
-    trellis, priors, bound, is_tight = make_trellis(chain, 1), [chain.start], 0.0, True
+    trellis, priors, bound, is_tight = make_trellis(chain), [chain.start], 0.0, True
     for block in share.blocks(slice(0, len(symbols)), _block_size(chain)):
         resumed = chain._replace(start=priors[-1])
         part, is_part_tight = bound_block(resumed, symbols[block], nudge, trellis)
@@ -56,7 +58,7 @@ def log_likelihoods(chain: Chain, batch: Sequences, n_jobs: int | None) -> np.nd
     def score(share: Share) -> None:
         part = Sequences(batch.symbols, batch.offsets[share.first :])
         own = scores[share.first : share.stop]
-        score_sequences(chain, part, _block_size(chain), make_trellis(chain, 1), own)
+        score_sequences(chain, part, _block_size(chain), make_trellis(chain), own)
         for index in np.isnan(own).nonzero()[0].tolist():
             symbols = batch.symbols[part.span(index)]
             upper, is_tight, _ = _bound(chain, symbols, NUDGE, share)
@@ -94,7 +96,9 @@ def expectations(
     """Log-likelihoods, and either the expected counts or, if given room, each step's posteriors."""
     scores, ones = np.empty(batch.n_sequences), np.ones(len(chain.start))
 
-    def expect(share: Share) -> Counts:
+    summed = _OrderedSum()
+
+    def expect(share: Share) -> None:
         part = Sequences(batch.symbols, batch.offsets[share.first :])
         n_steps = int(batch.offsets[share.stop] - batch.offsets[share.first])
         trellis = make_trellis(chain, min(n_steps, _block_size(chain)))
@@ -107,13 +111,34 @@ def expectations(
                 chain, batch.symbols[span], share, posteriors[span]
             )
             _add(out.counts, counts)
-        return out.counts
+        summed.add(share, out.counts)
 
-    # A share has counts of its own, so it gets at least as many steps as they have rows.
-    first, *others = map_shares(expect, batch, n_jobs, 2 * _step_ns(chain), len(chain.emissions))
-    for counts in others:
-        _add(first, counts)
-    return scores, first
+    # Each share clears and adds up counts of its own, so it gets steps enough to outweigh that.
+    step_ns = 2 * _step_ns(chain)
+    min_steps = math.ceil(min(4 * chain.emissions.size, _LONGEST_SHARE_NS) / step_ns)
+    map_shares(expect, batch, n_jobs, step_ns, min_steps)
+    return scores, summed.counts
+
+
+class _OrderedSum:
+    """Adds up shares' counts in the batch's order, whichever thread finishes first."""
+
+    counts: Counts
+
+    def __init__(self) -> None:
+        self._waiting: dict[int, tuple[int, Counts]] = {}
+        self._next, self._lock = 0, threading.Lock()
+
+    def add(self, share: Share, counts: Counts) -> None:
+        with self._lock:
+            self._waiting[share.first] = share.stop, counts
+            while self._next in self._waiting:
+                stop, counts = self._waiting.pop(self._next)
+                if self._next:
+                    _add(self.counts, counts)
+                else:
+                    self.counts = counts
+                self._next = stop
 
 
 def _add(counts: Counts, more: Counts) -> None:

@@ -13,13 +13,13 @@ import numpy as np
 
 from .._core.jit import inlined, kernel, piece
 from .._core.memory import aligned_empty, unsigned
-from .._core.vectors import Vec, fma, load, maximum, splat, store, total
+from .._core.vectors import Vec, bits, fma, load, maximum, splat, store, total
 from .hmm_sequences import Sequences
 
 STATES_PER_VECTOR = 8
 NUDGE = 1e-250
 TOLERANCE = 1e-9  # between the two bounds
-_RESCALE_BELOW = 1e-60
+_RESCALE_BELOW = 1e-100
 # While no transition is rarer and no step less likely than these, the nudges cannot matter.
 _RARE_TRANSITION, _UNLIKELY_STEP = 1e-50, 1e-150
 
@@ -66,10 +66,11 @@ def make_chain(start: np.ndarray, transitions: np.ndarray, emissions: np.ndarray
 
 
 def make_counts(chain: Chain) -> Counts:
-    return Counts(*(np.zeros(each.shape) for each in (chain.start, chain.onward, chain.emissions)))
+    width = len(chain.start)
+    return Counts(np.zeros(width), np.zeros((width, width)), np.zeros(chain.emissions.shape))
 
 
-def make_trellis(chain: Chain, n_steps: int) -> Trellis:
+def make_trellis(chain: Chain, n_steps: int = 2) -> Trellis:
     rows = aligned_empty((2 * n_steps + 3, len(chain.start)), np.float64)
     return Trellis(rows[:n_steps], rows[n_steps:-2], np.empty(n_steps), rows[-2], rows[-1])
 
@@ -102,22 +103,27 @@ def _forward(
 ) -> tuple[float, bool]:
     """A bound on the log-likelihood, and whether it is surely tight. Leaves `trellis.prior`.
 
-    A trellis that is too short for the sequence keeps the first steps only.
+    A trellis that is too short for the sequence keeps the last two steps only.
     """
-    width, prior = len(chain.start), trellis.prior
-    copy_states(chain.start, prior)
-    log_likelihood, is_tight = 0.0, chain.mixes
+    n_vectors, alpha = len(chain.start) // STATES_PER_VECTOR, chain.start
+    kept_bits = -1 if len(symbols) <= len(trellis.scales) else 1
+    log_likelihood, is_tight, scale = 0.0, chain.mixes, 1.0
     for step in range(len(symbols)):
-        row = unsigned(min(step, len(trellis.scales) - 1))
+        row, before = unsigned(step & kept_bits), alpha
         alpha, emitting = trellis.alphas[row], chain.emissions[unsigned(symbols[step])]
-        sums = splat(prior, 0)
-        for vector in range(width // STATES_PER_VECTOR):
+        sums = splat(alpha, 0)
+        for vector in range(n_vectors):
             at = vector * STATES_PER_VECTOR
-            values = maximum(fma(load(prior, at), load(emitting, at), nudge), 0)
+            if step:
+                prior = _weighted_rows(chain.onward, at, before, chain.n_states)
+            else:
+                prior = load(chain.start, at)
+            values = maximum(fma(prior, load(emitting, at) * scale, nudge), 0)
             store(alpha, at, values)
             sums += values
-        mass, scale = total(sums), 1.0
-        if mass < _RESCALE_BELOW or step == len(symbols) - 1:
+        scale = 1.0
+        if not bits(sums > _RESCALE_BELOW) or step == len(symbols) - 1:
+            mass = total(sums)
             if mass < _UNLIKELY_STEP:
                 is_tight = False
                 if mass == 0 or _is_all_zero(emitting):
@@ -125,9 +131,9 @@ def _forward(
             log_likelihood += math.log(mass)
             scale = 1 / mass
         trellis.scales[row] = scale
-        for vector in range(width // STATES_PER_VECTOR):
-            at = vector * STATES_PER_VECTOR
-            store(prior, at, _weighted_rows(chain.onward, at, alpha, chain.n_states) * scale)
+    for vector in range(n_vectors):
+        at = vector * STATES_PER_VECTOR
+        store(trellis.prior, at, _weighted_rows(chain.onward, at, alpha, chain.n_states) * scale)
     return log_likelihood, is_tight
 
 

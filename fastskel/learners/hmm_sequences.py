@@ -1,8 +1,9 @@
 """Batches of symbol sequences: checking, packing and spreading them over threads."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._core.threads import map_chunks
 
 Result = TypeVar("Result")
 SequenceList = Sequence[Any] | np.ndarray
+_NEVER = threading.Event()
 
 
 class Sequences(NamedTuple):
@@ -38,19 +40,26 @@ def pack_sequences(sequences: SequenceList, n_symbols: int) -> Sequences:
         symbols = np.asarray(sequences).ravel()
         offsets = np.arange(len(sequences) + 1) * sequences.shape[1]
     else:
-        arrays = [np.asarray(sequence) for sequence in sequences]
-        ends = [0]
-        for index, array in enumerate(arrays):
-            if array.ndim != 1 or not len(array):
-                hint = "; put a single sequence in a list" if array.ndim == 0 else ""
-                raise ValueError(
-                    f"sequence {index} has shape {array.shape}, but a sequence is a flat list of "
-                    f"at least one symbol{hint}"
-                )
-            ends.append(ends[-1] + len(array))
-        symbols, offsets = np.concatenate(arrays) if arrays[1:] else arrays[0], np.array(ends)
+        symbols, offsets = _concatenate(list(sequences))
     _require_symbols(symbols, offsets, n_symbols)
     return Sequences(symbols.astype(np.int32), offsets)
+
+
+def _concatenate(sequences: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    with contextlib.suppress(TypeError, ValueError):  # the loop below finds the culprit
+        lengths = list(map(len, sequences))
+        symbols = np.concatenate(sequences) if len(lengths) > 1 else np.asarray(sequences[0])
+        if symbols.ndim == 1 and all(lengths):
+            return symbols, np.fromiter(accumulate(lengths, initial=0), np.int64, len(lengths) + 1)
+    for index, sequence in enumerate(sequences):
+        shape = np.asarray(sequence, object).shape
+        if len(shape) != 1 or shape == (0,):
+            hint = "" if shape else "; put a single sequence in a list"
+            raise ValueError(
+                f"sequence {index} has shape {shape}, but a sequence is a flat list of at least "
+                f"one symbol{hint}"
+            )
+    raise ValueError("every symbol must be one whole number")
 
 
 def _require_symbols(symbols: np.ndarray, offsets: np.ndarray, n_symbols: int) -> None:
@@ -91,6 +100,8 @@ def map_shares(
     min_steps: int = 1,
 ) -> list[Result]:
     """The results of `work` on shares of about equally many steps, in order."""
+    if batch.n_sequences == 1:
+        return [work(Share(0, 1, _NEVER))]
     abandoned = threading.Event()
 
     def run(start: int, stop: int) -> list[Result]:
@@ -101,8 +112,6 @@ def map_shares(
             abandoned.set()
             raise
 
-    if batch.n_sequences == 1:
-        return [work(Share(0, 1, abandoned))]
     try:
         parts = map_chunks(run, len(batch.symbols), n_jobs, step_ns, multiple=min_steps)
     finally:

@@ -29,6 +29,7 @@ from .active_joints_inference import (
 from .base import ClipClassifier
 
 MAX_CLUSTERS, MAX_STATES, MAX_WINDOWS = 4096, 256, 10_000
+MAX_FEATURES = 2**18  # of a window, over all joints
 _LARGEST_WEIGHT = 1e12
 
 
@@ -102,6 +103,11 @@ class ActiveJointsClassifier(ClipClassifier):
 
         is_torso = torso_joints(self.skeleton_, self.n_joints_).copy()
         n_features = group_starts(window, self.n_dims_).end
+        if self.n_joints_ * n_features > MAX_FEATURES:
+            raise ValueError(
+                f"{self.n_joints_} joints with window={window} give more than {MAX_FEATURES:,} "
+                "features a window; use fewer joints or a shorter window"
+            )
         learned: dict[str, Any] = {
             "basis": window_basis(window),
             "step": step,
@@ -116,7 +122,7 @@ class ActiveJointsClassifier(ClipClassifier):
         usual_windows = min(int(np.median(np.diff(batch.offsets))) // step, max_windows)
         sizes = sizes._replace(n_states=min(sizes.n_states, max(usual_windows // 2, 1)))
         codebook = learn_codebook(_encoder(learned), batch, codes, sizes, rng, n_jobs)
-        learned["staying"], learned["emissions"] = learn_chains(codebook, codes, sizes)
+        learned["staying"], learned["emissions"] = learn_chains(codebook, codes, sizes, n_jobs)
         learned["projection"], kmeans = codebook.projection, codebook.kmeans
         learned["centres"] = kmeans.cluster_centers_.copy()
         learned["usual_distance"] = max(kmeans.inertia_ / len(kmeans.labels_), 1e-6)

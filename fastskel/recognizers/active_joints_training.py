@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import progress
-from .._core.threads import map_chunks
 from ..data.clips import Packed
 from ..features.windows_tiles import as_multiplier
-from ..learners.hmm import Parameters, equal_stages, expected_counts, left_to_right
 from ..learners.hmm_sequences import Sequences
+from ..learners.hmm_training import Parameters, equal_stages, expected_counts, left_to_right
 from ..learners.kmeans import KMeans
 from .active_joints_encoder import Encoder, most_windows
 from .active_joints_space import discriminant_axes, encode_clips, principal_projection
@@ -19,6 +18,7 @@ NEIGHBOUR, REACH = 5, 0.175  # smoothing spreads over this share of the way to t
 NEXT_STATE = 0.5  # how much a state learns from those beside it
 UNIFORM_SHARE = 0.02  # of each state's emissions
 WINDOWS_PER_CLUSTER = 4  # at least, on average
+_STATES_AT_ONCE = 512  # smoothed in one matrix product
 _WINDOWS_AT_ONCE = 100_000  # the space and the codebook are learned from this many at most
 
 
@@ -84,13 +84,17 @@ def _smoothed(counts: np.ndarray, kernel: np.ndarray) -> np.ndarray:
 
 
 def learn_chains(
-    codebook: Codebook, codes: np.ndarray, sizes: Sizes
+    codebook: Codebook, codes: np.ndarray, sizes: Sizes, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each class's chances of staying in a state, and its emissions.
 
     Baum-Welch starts from every clip cut into equal stages, and smooths after each iteration.
     """
-    kernel, n_states, n_classes = codeword_kernel(codebook.kmeans), sizes.n_states, codes.max() + 1
+    kernel, n_states, n_classes = (
+        codeword_kernel(codebook.kmeans),
+        sizes.n_states,
+        int(codes.max()) + 1,
+    )
     staying = np.ones((n_classes, n_states))
     emissions = np.empty((n_classes, n_states, len(kernel)))
     members = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
@@ -107,7 +111,7 @@ def learn_chains(
         for _ in range(sizes.n_iter):
             for index, batch in enumerate(batches):
                 model = Parameters(*left_to_right(own_staying[index]), own_emissions[index])
-                counts = expected_counts(model, batch, 1)[1]
+                counts = expected_counts(model, batch, n_jobs)
                 stays, moves = (
                     np.diagonal(counts.transitions)[:-1],
                     np.diagonal(counts.transitions, 1),
@@ -116,7 +120,10 @@ def learn_chains(
                 own_emissions[index] = counts.emissions
             own_emissions[:] = _smoothed(own_emissions, kernel)
 
-    map_chunks(learn, n_classes, 1, 1e6, multiple=32, task="Baum-Welch")
+    at_once = max(1, _STATES_AT_ONCE // n_states)
+    for start in range(0, n_classes, at_once):
+        learn(start, start + at_once)
+        progress.report("Baum-Welch", min(start + at_once, n_classes), n_classes)
     return staying, emissions
 
 
