@@ -12,7 +12,7 @@ from .._core.jit import inlined, kernel, piece
 from .._core.memory import aligned_empty, carve, flat, padded
 from .._core.threads import map_chunks
 from .._core.tiles import transpose
-from .._core.vectors import LANES, load, splat, store
+from .._core.vectors import LANES, load, splat, store, store_part
 from ..data.clips import is_seen, pack
 from ..data.gaps import fill_gaps, has_gaps
 from ..data.skeleton import Skeleton, SkeletonLike, as_skeleton
@@ -147,13 +147,16 @@ def lay_tracks(frames: np.ndarray, lead: int, tracks: np.ndarray) -> None:
     values = flat(tracks)
     transpose(flat(frames), n_values, values[lead:], length, (len(frames), n_values))
     for row in range(n_values):
-        track = values[row * length : (row + 1) * length]
-        before, after = track[:lead], track[lead + len(frames) :]
-        opening, closing = track[lead], track[lead + len(frames) - 1]
-        for frame in range(len(before)):
-            before[frame] = opening
-        for frame in range(len(after)):
-            after[frame] = closing
+        start, end = row * length, row * length + lead + len(frames)
+        _fill(values, start, start + lead, values[start + lead])
+        _fill(values, end, start + length, values[end - 1])
+
+
+@inlined
+def _fill(values: np.ndarray, start: int, stop: int, value: float) -> None:
+    while start < stop:
+        store_part(values, start, stop - start, splat(values, value))
+        start += LANES
 
 
 @piece

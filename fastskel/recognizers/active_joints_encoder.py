@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.jit import inlined, piece
-from .._core.memory import carve, flat, padded
+from .._core.memory import carve, padded
 from .._core.vectors import (
     LANES,
+    Vec,
     absolute,
     fma,
+    lane,
     lane_index,
     load,
     load_part,
@@ -18,6 +20,7 @@ from .._core.vectors import (
     splat,
     sqrt,
     store,
+    store_part,
     total,
 )
 from ..data.clips import Packed
@@ -114,12 +117,14 @@ def prepare(encoder: Encoder, clip: np.ndarray, work: np.ndarray) -> Prepared:
 
 @piece
 def _resample(frames: np.ndarray, out: np.ndarray) -> None:
+    size = frames.shape[1] * frames.shape[2]
     for frame in range(len(out)):
         position = frame * (len(frames) - 1) / (len(out) - 1)
         before = min(int(position), len(frames) - 2)
-        a, b, target = flat(frames[before]), flat(frames[before + 1]), flat(out[frame])
-        for value in range(len(target)):
-            target[value] = a[value] + (b[value] - a[value]) * (position - before)
+        for start in range(0, size, LANES):
+            a = load_part(frames, before * size + start, size - start)
+            b = load_part(frames, (before + 1) * size + start, size - start)
+            store_part(out, frame * size + start, size - start, fma(b - a, position - before, a))
 
 
 @inlined
@@ -136,11 +141,12 @@ def _mean_distance(track: np.ndarray, other: np.ndarray, length: int) -> float:
 
 
 @inlined
-def _weighted_mean(weights: np.ndarray, pose: np.ndarray, axis: int) -> float:
-    mean = 0.0
-    for joint in range(len(weights)):
-        mean += weights[joint] * pose[joint, axis]
-    return mean
+def _anchor_offset(rest: np.ndarray, anchors: np.ndarray) -> Vec:
+    """Where the joints that stand in for a missing torso lie from it, with an axis in each lane."""
+    offset, n_dims = splat(rest, 0), rest.shape[1]
+    for joint in range(len(anchors)):
+        offset += load_part(rest, joint * n_dims, n_dims) * anchors[joint]
+    return offset
 
 
 @piece
@@ -149,14 +155,13 @@ def _body_size(
 ) -> float:
     """The joints' distance from the torso, over that of the same joints in the usual pose."""
     n_joints, n_dims = rest.shape
-    x, y = _weighted_mean(anchors, rest, n_dims - 1), _weighted_mean(anchors, rest, n_dims - 2)
-    z = _weighted_mean(anchors, rest, n_dims - 3)
+    anchor = _anchor_offset(rest, anchors)
     reach, usual, swing = 0.0, 0.0, 0.0
     for joint in range(n_joints):
         if energy[joint] >= 0:
             reach += _mean_distance(tracks[joint], tracks[n_joints], length)
-            a, b, c = rest[joint, -1] - x, rest[joint, -2] - y, (rest[joint, 0] - z) * (n_dims - 2)
-            usual += math.sqrt(a * a + b * b + c * c)
+            offset = load_part(rest, joint * n_dims, n_dims) - anchor
+            usual += math.sqrt(total(offset * offset))
     for axis in range(n_dims):
         torso = tracks[n_joints, axis]
         for frame in range(length):
@@ -181,8 +186,7 @@ def _scale(
     for axis in range(n_dims):
         origin = tracks[n_joints, axis, 0]
         for joint in range(n_joints + 1):
-            # Other joints that stand in for a missing torso lie at a known offset from it.
-            shift = 0.0 if joint < n_joints else _weighted_mean(anchors, rest, axis)
+            shift = 0.0 if joint < n_joints else lane(_anchor_offset(rest, anchors), axis)
             track, sums = tracks[joint, axis], splat(tracks, 0)
             for start in range(0, len(track), LANES):
                 values = (load(track, start) - origin) * factor - shift
