@@ -14,7 +14,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import llvmlite
 import numba
@@ -59,7 +59,16 @@ class _PieceCompiler(Compiler):
     Numba would do both for every piece, and again for each level of pieces above it.
     """
 
+    # Numba would also compile a piece anew for each caller's options, though none is inherited.
+    _compiled: ClassVar[dict[Any, Any]] = {}
+
     def compile_extra(self, function: Any) -> Any:
+        key = function, self.state.args
+        if key not in self._compiled:
+            self._compiled[key] = self._compile_to_ir(function)
+        return self._compiled[key]
+
+    def _compile_to_ir(self, function: Any) -> Any:
         context = self.state.targetctx
         self.state.library = _LinkOnlyLibrary(context.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
