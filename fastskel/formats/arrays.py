@@ -18,7 +18,7 @@ from .._core.archive import Saved
 from ..data.intake import Intake
 from ..data.skeleton import saved_skeleton
 from .recording import Reading, Recording, Source, Span, Take, require_size
-from .timeline import arrange, gather, timeline_of_files
+from .timeline import Timeline, arrange, gather
 
 NATIVE_VERSION = 1
 _FRAME_KEYS = ("frames", "clips", "x", "data", "keypoints", "landmarks", "poses", "sequences")
@@ -52,7 +52,7 @@ def read_npy(source: Source, reading: Reading) -> Recording:
                 f"the other frames are numbers of shape {arrays[seen[0]].shape}"
             )
     poses = _numbers(source.path, np.array([arrays[index] for index in seen]))
-    timeline = timeline_of_files(source.paths, np.array(seen))
+    timeline = Timeline(np.array(source.times), np.array(seen), source.is_count)
     frames, takes = gather(source.name, poses, list(arrange(source.name, timeline, reading)))
     return Recording(source.path, "npy", frames, takes)
 

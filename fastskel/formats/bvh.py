@@ -9,9 +9,12 @@ import numpy as np
 
 from ..data.skeleton import Skeleton, plain_name
 from .numbers import Parser
-from .recording import MAX_JOINTS, Reading, Recording, Source, Take, read_text, require_size
+from .recording import MAX_JOINTS, Reading, Recording, Source, Take, require_size
 
-_MOTION = re.compile(r"^\s?MOTION\s+Frames:\s*(\d{1,18})\s+Frame Time:.*\n?", re.I | re.M)
+_MOTION = re.compile(
+    r"^[ \t]{0,80}MOTION\s+Frames:\s*(\d{1,18})\s+Frame Time:.*\n(?=\s*\S)", re.I | re.M
+)
+_FRAME = re.compile(r"\s*[-+.0-9]")
 _CHANNELS = [axis + kind for kind in ("position", "rotation") for axis in "xyz"]
 _FRAMES_PER_BLOCK = 4096  # keeps the axes of all joints in the cache
 # The usual rig calls a joint after the bone that starts there, so its LeftShoulder is a collar.
@@ -35,14 +38,13 @@ class _Joint:
 
 
 def read_bvh(source: Source, reading: Reading) -> Recording:
-    path, text = source.path, read_text(source.path)
+    path = source.path
+    text = "".join(_head(path))
     if not (motion := _MOTION.search(text)):
-        raise ValueError(f"{path} has no MOTION, Frames and Frame Time lines; is it cut off?")
-    joints = _hierarchy(path, text[: motion.start()])
-    lines, n_above = text[motion.end() :].split("\n"), text.count("\n", 0, motion.end())
+        raise ValueError(f"{path} lacks MOTION, Frames, Frame Time or frames; is it cut off?")
+    joints, n_above = _hierarchy(path, text[: motion.start()]), text.count("\n", 0, motion.end())
     width = sum(len(joint.channels) for joint in joints)
-    parser = Parser(path, width, range(width))
-    rows = parser.parse(lines, range(n_above + 1, n_above + 1 + len(lines)))
+    rows = Parser(path, width, range(width)).parse_file(n_above)
     if len(rows) != int(motion[1]) or not len(rows):
         raise ValueError(
             f"{path}, line {n_above - 1}: it claims {int(motion[1]):,} frames but has {len(rows):,}"
@@ -55,6 +57,16 @@ def read_bvh(source: Source, reading: Reading) -> Recording:
             frames[part] = _positions(joints, rows[part].T.copy()).transpose(2, 0, 1)
     takes, skeleton = [Take(source.name, 0, len(frames))], _skeleton(path, joints)
     return Recording(path, "bvh", frames, takes, skeleton, "xyz", zero_is_missing=False)
+
+
+def _head(path: Path) -> Iterator[str]:
+    """The lines up to the first frame."""
+    require_size(path, path.stat().st_size)
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        for line in file:
+            yield line
+            if _FRAME.match(line):
+                return
 
 
 def _hierarchy(path: Path, text: str) -> list[_Joint]:

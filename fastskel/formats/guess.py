@@ -16,7 +16,7 @@ from .recording import MAX_JOINTS, MIN_CONFIDENCE, MIN_VISIBILITY, Reading, Reco
 COORDS = ("xy", "xyz", "xyc", "xyzc")
 HOLISTIC_WIDTH = 33 * 4 + 510 * 3  # only the body's joints have a visibility
 _SAMPLE_FRAMES = 48
-_MAX_ODDNESS = 0.72
+_MAX_ODDNESS = 0.8
 _FLAT_SKELETONS = ("coco17", "openpose18", "body25", "halpe26")  # from 2D pose estimators
 _SYNONYMS = {
     "pelvis": "mid_hip hip_center hip_centre spine_base hip hips",
@@ -78,8 +78,12 @@ def _candidates(reading: Reading) -> list[Skeleton]:
     if reading.skeleton is not None:
         return [reading.skeleton]
     expected = [reading.expected.source] if reading.expected else []
-    action3d = Skeleton.named("kinect20").subset(ACTION3D_JOINTS)
-    return [*map(Skeleton.named, LAYOUTS), action3d, *expected]
+    return [*map(Skeleton.named, LAYOUTS), _action3d(), *expected]
+
+
+@functools.cache
+def _action3d() -> Skeleton:
+    return Skeleton.named("kinect20").subset(ACTION3D_JOINTS)
 
 
 class _Layout(NamedTuple):
@@ -217,23 +221,20 @@ def _holds_pixels(sample: np.ndarray) -> bool:
 
 def _oddness(sample: np.ndarray, coords: str, skeleton: Skeleton) -> float:
     """About 0.5 for a body and 1.3 for shuffled joints: real bones are short, and twins alike."""
-    points = sample[..., : len(coords.rstrip("c"))].astype(float)
+    if skeleton.name == "holistic543":  # its parts have different origins
+        sample, skeleton = sample[:, :33], Skeleton.named("mediapipe33")
+    points = sample[..., : len(coords.rstrip("c"))].T.copy()  # (axes, joints, frames)
     joints, parents = np.arange(len(skeleton)), np.array(skeleton.parents)
-
-    def distances(others: np.ndarray) -> np.ndarray:
-        """The mean distance of each joint from another; NaN if never seen together."""
-        gaps = np.sqrt(np.square(points - points[:, others]).sum(2))
-        gaps[:, (others < 0) | (others == joints)] = np.nan
-        return np.nansum(gaps, 0) / np.isfinite(gaps).sum(0)
-
+    shifts = np.linspace(1, len(joints) - 1, 8).astype(int)
+    others = np.vstack([np.where(parents < 0, joints, parents), joints - shifts[:, None]])
     with np.errstate(all="ignore"):
-        bones = distances(parents)
-        shifts = np.linspace(1, len(joints) - 1, 8).astype(int)
-        spans = np.concatenate([distances(np.roll(joints, shift)) for shift in shifts])
-        twins = bones[list(skeleton.mirror)]
-        shortness = np.nansum(bones) / np.isfinite(bones).sum() / spans[spans > 0].sum()
-        shortness *= (spans > 0).sum()
-        oddness = shortness + np.nansum(np.abs(bones - twins)) / np.nansum(bones)
+        gaps = np.sqrt(np.square(points[:, others] - points[:, None]).sum(0))
+        is_known = gaps > 0
+        lengths = np.where(is_known, gaps, 0).sum(2) / is_known.sum(2)  # NaN if never seen together
+        bones, spans = lengths[0], lengths[1:]
+        usual_bone, usual_span = (np.nansum(each) / (each > 0).sum() for each in (bones, spans))
+        asymmetry = np.nansum(np.abs(bones - bones[list(skeleton.mirror)])) / np.nansum(bones)
+        oddness = usual_bone / usual_span + asymmetry
     return float(oddness) if np.isfinite(oddness) else np.inf
 
 
@@ -242,7 +243,7 @@ def _lay_out(recording: Recording, layout: _Layout) -> None:
     recording.values = recording.values.reshape(-1, len(skeleton), len(layout.coords))
     if len(recording.values) != n_rows:
         recording.takes[0].stop = len(recording.values)
-    if skeleton.name == "part of kinect20":
+    if skeleton is _action3d():
         skeleton = Skeleton.named("kinect20")
         recording.values = recording.values.take(np.argsort(ACTION3D_JOINTS), axis=1)
     recording.coords = layout.coords

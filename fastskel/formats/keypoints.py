@@ -14,11 +14,11 @@ from .guess import name_joints
 from .header import RATINGS
 from .people import Crowd
 from .recording import MIN_CONFIDENCE, Reading, Recording, Source, read_bytes, read_text
-from .timeline import Stamp, Timeline, arrange, gather, stamp_of, timeline_of_files
+from .timeline import Stamp, Timeline, arrange, gather, stamp_of
 
 _POSE_KEYS = (
-    *("pose_keypoints_2d", "pose_keypoints", "keypoints", "pose_landmarks", "poseLandmarks"),
-    *("landmarks", "landmark", "hand_landmarks", "pose", "joints"),
+    *("people", "pose_keypoints_2d", "keypoints", "pose_keypoints", "pose_landmarks"),
+    *("poseLandmarks", "landmarks", "landmark", "hand_landmarks", "pose", "joints"),
 )
 _HOLISTIC = {
     "pose_landmarks": 33,
@@ -64,7 +64,7 @@ def read_json(source: Source, reading: Reading) -> Recording:
 def _parse(path: Path) -> Any:
     number = 0
     try:
-        if path.suffix.lower() == ".json":
+        if path.name.lower().endswith(".json"):
             return json.loads(read_bytes(path))
         frames = []
         for number, line in enumerate(read_text(path).split("\n")):  # noqa: B007
@@ -112,16 +112,18 @@ def _people(frame: Any) -> list[Any]:
         if "left_hand_landmarks" in frame:
             parts = (frame.get(key) or [{}] * count for key, count in _HOLISTIC.items())
             return [list(chain.from_iterable(parts))]
-        for key in ("people", *_POSE_KEYS):
+        for key in _POSE_KEYS:
             if key in frame:
-                return _people(frame[key])
+                pose = frame[key]
+                is_flat = type(pose) is list and pose and type(pose[0]) is float
+                return [pose] if is_flat else _people(pose)
         named = [point | {"name": name} for name, point in frame.items() if _has_x(point)]
         if not named:
             raise ValueError(f"it has no keypoints or landmarks, only {', '.join(frame)[:80]}")
         return [named]
     if not isinstance(frame, list):
         raise ValueError(f"{str(frame)[:40]!r} is not a list of keypoints")
-    if type(frame[0]) is float or frame[0] is None or _is_point(frame[0]) or _is_number(frame[0]):
+    if frame[0] is None or _is_point(frame[0]) or _is_number(frame[0]):
         return [frame]
     return [pose for person in frame for pose in _people(person)]
 
@@ -200,22 +202,23 @@ def _timelines(
     """Each clip's name, times and poses. `owners` is the entry that each pose came from."""
     everyone = np.arange(len(owners))
     if len(source.paths) > 1:
-        return [(source.name, timeline_of_files(source.paths, owners), everyone)]
+        return [(source.name, Timeline(np.array(source.times), owners, source.is_count), everyone)]
     if format != "alphapose":
         return [(source.name, Timeline(np.arange(len(frames)), owners, True), everyone)]
-    images = [str(frames[i].get("image_id")) if type(frames[i]) is dict else "" for i in owners]
-    stamps = {
-        image: stamp_of(image.rpartition(".")[0] or image) or Stamp("", place, False)
-        for place, image in enumerate(dict.fromkeys(images))
-    }
-    videos: dict[str, list[int]] = {}
-    for pose, image in enumerate(images):
-        videos.setdefault(stamps[image].prefix, []).append(pose)
-    return [
-        (
-            source.name if len(videos) == 1 else f"{source.name}/{prefix.strip(' _-/')}",
-            Timeline.of([stamps[images[i]].time for i in poses], stamps[images[poses[0]]].is_count),
-            np.array(poses),
-        )
-        for prefix, poses in videos.items()
+    images = [str(frame.get("image_id")) if type(frame) is dict else "" for frame in frames]
+    places = {image: place for place, image in enumerate(dict.fromkeys(images))}
+    stamps = [
+        stamp_of(image.rpartition(".")[0] or image) or Stamp("", place, False)
+        for image, place in places.items()
     ]
+    prefixes, times, are_counts = zip(*stamps, strict=True)
+    videos = {prefix: number for number, prefix in enumerate(dict.fromkeys(prefixes))}
+    shown_in = np.array([places[image] for image in images])[owners]
+    video_of = np.array([videos[prefix] for prefix in prefixes])[shown_in]
+    order, pose_times = np.argsort(video_of, kind="stable"), np.array(times)[shown_in]
+    timelines = []
+    for poses in np.split(order, np.flatnonzero(np.diff(video_of[order])) + 1):
+        first = shown_in[poses[0]]
+        name = source.name + f"/{prefixes[first].strip(' _-/')}" * (len(videos) > 1)
+        timelines.append((name, Timeline.of(pose_times[poses], are_counts[first]), poses))
+    return timelines

@@ -17,8 +17,8 @@ _NTU_NAME = re.compile(r"S\d{3}C\d{3}P(\d{3})R\d{3}(A\d{3})", re.IGNORECASE)
 class _Walk:
     """Steps through a file's lines, collecting those that hold joints."""
 
-    def __init__(self, path: Path, lines: list[str]) -> None:
-        self.path, self.lines, self.at = path, lines, 0
+    def __init__(self, path: Path) -> None:
+        self.path, self.lines, self.at = path, read_text(path).split("\n"), 0
         self.rows: list[str] = []
         self.starts: list[int] = []
         self.frames: list[int] = []
@@ -58,7 +58,7 @@ class _Walk:
 
 
 def read_ntu(source: Source, reading: Reading) -> Recording:
-    walk, ids = _Walk(source.path, read_text(source.path).split("\n")), []
+    walk, ids = _Walk(source.path), []
     n_frames = walk.count("frames")
     for frame in range(n_frames):
         for _ in range(walk.count("bodies")):
@@ -81,9 +81,9 @@ def is_daily(lines: list[str]) -> bool:
     return bool(re.fullmatch(r"\s*\d+\s+20\s*\n\s*(0|40|80)\s*", "\n".join(lines[:2])))
 
 
-def read_daily(source: Source, lines: list[str], reading: Reading) -> Recording:
+def read_daily(source: Source, reading: Reading) -> Recording:
     """A body is 40 rows, in which world and screen coordinates alternate."""
-    walk = _Walk(source.path, lines)
+    walk = _Walk(source.path)
     n_frames = walk.count("frames")
     for frame in range(n_frames):
         n_bodies, rest = divmod(walk.count("rows"), 40)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,15 +24,16 @@ def typed_text(cell: str) -> str:
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
-def typed_labels(cells: Sequence[str], reading: Reading) -> list[str | None]:
-    """None for an empty cell. `Wave` joins an earlier `wave`, but `A` and `a` stay apart."""
+def typed_labels(counts: Counter[str], reading: Reading) -> dict[str, str]:
+    """The label for each cell. `Wave` joins a more common `wave`, but `A` and `a` stay apart."""
     first: dict[str, str] = {}
-    labels: list[str | None] = []
-    for text in map(typed_text, cells):
+    labels = {}
+    for cell, _ in counts.most_common():
+        text = typed_text(cell)
         key = unicodedata.normalize("NFKC", text).casefold().rstrip(".") if len(text) > 1 else text
         if first.setdefault(key, text) != text:
             reading.notes.append(f"{text!r} was read as {first[key]!r}")
-        labels.append(first[key] if text not in ("", "nan") else None)
+        labels[cell] = "" if text == "nan" else first[key]
     return labels
 
 

@@ -1,7 +1,9 @@
 """A table that lists recordings: file, label, and perhaps subject, start, stop and split."""
 
 import dataclasses
+import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +11,13 @@ from .._core.progress import report
 from .header import roles_of
 from .labels import is_test_split, typed_labels, typed_text
 from .numbers import as_number, split
-from .recording import Reading, Recording, Span
+from .recording import Reading, Recording, Span, first_lines
 from .sources import READERS, TABLE_SUFFIXES, find_sources, read_source
 from .table import Table, delimiter_of
 
 _USUAL_NAME = re.compile(r"(manifest|labels|annotations|index|metadata)\.[ct]sv", re.IGNORECASE)
-_HEAD_BYTES = 2000
+_NAMES_A_FILE = re.compile("file|path|clip|video|seq|recording|take|trial|sample", re.IGNORECASE)
+_NAMES_COORDINATES = re.compile(r"(?<![a-zA-Z])[xX](?![a-zA-Z])|[a-z]X\b|\b0\W+1\W+2\b")
 _LABELLING = {"label", "subject"}
 
 
@@ -30,18 +33,17 @@ class _Entry(NamedTuple):
 def find_manifest(path: Path) -> Path | None:
     """`path` itself if it is a manifest, or the one in that folder."""
     if path.is_dir():
-        files = sorted(filter(_USUAL_NAME.fullmatch, (file.name for file in path.iterdir())))
+        files = sorted(filter(_USUAL_NAME.fullmatch, os.listdir(path)))
         return next((path / name for name in files if find_manifest(path / name)), None)
     if path.suffix.lower() not in TABLE_SUFFIXES:
         return None
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        return path if _find_header(file.read(_HEAD_BYTES).split("\n")) else None
+    return path if _find_header(first_lines(path, 2000)) else None
 
 
 def _find_header(lines: list[str]) -> tuple[int, dict[str, int]] | None:
     for index, line in enumerate(lines[:20]):
         names = split(line, delimiter_of(line))
-        if len(names) <= 20 and not re.search(r"(?<![a-z])[xX]\d*\b|[a-z]X\b|\b0\W+1\W+2\b", line):
+        if len(names) <= 20 and _NAMES_A_FILE.search(line) and not _NAMES_COORDINATES.search(line):
             roles = roles_of(names)
             if roles.keys() & _LABELLING and (files := {"file", "clip"} & roles.keys()):
                 return index, roles | {"file": roles[max(files)]}
@@ -80,10 +82,15 @@ def _entries(path: Path, reading: Reading) -> dict[str, list[_Entry]]:
             "" if at is None else "".join(row[at : at + 1]).strip(' "') for row in rows.values()
         ]
 
+    def labels(role: str) -> list[str | None]:
+        cells = column(role)
+        typed = typed_labels(Counter(cells), reading)
+        return [typed[cell] or None for cell in cells]
+
     entries = map(
         _Entry,
         (f"{path}, line {number}" for number in rows),
-        *(typed_labels(column(role), reading) for role in ("label", "subject")),
+        *map(labels, ("label", "subject")),
         *map(column, ("start", "stop", "split")),
     )
     listed: dict[str, list[_Entry]] = {}

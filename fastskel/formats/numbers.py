@@ -3,12 +3,15 @@
 import csv
 import functools
 import math
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 import numpy as np
+
+from .recording import read_text, require_size
 
 LineNumbers = range | np.ndarray
 _MARKERS = ("", "na", "n/a", "#n/a", "none", "null", "<na>", "-")
@@ -55,6 +58,15 @@ class Parser:
         self.words = {column: defaultdict[str, int](count().__next__) for column in texts}
         self._row = _row_type(width, tuple(numbers), tuple(texts))
 
+    def parse_file(self, n_above: int = 0) -> np.ndarray:
+        """The rows below the first `n_above` lines. A sound file is never split into lines."""
+        require_size(self.path, os.path.getsize(self.path))
+        try:
+            return self._load(os.path.abspath(self.path), n_above)
+        except ValueError:
+            lines = read_text(self.path).split("\n")
+            return self.parse(lines[n_above:], range(n_above + 1, len(lines) + 1))
+
     def parse(self, lines: list[str], line_numbers: LineNumbers) -> np.ndarray:
         blocks = []
         for start in range(0, max(len(lines), 1), _LINES_PER_BLOCK):
@@ -65,7 +77,7 @@ class Parser:
                 blocks.append(self._load_mended(lines[part], line_numbers[part]))
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
-    def _load(self, lines: list[str]) -> np.ndarray:
+    def _load(self, lines: list[str] | str, n_above: int = 0) -> np.ndarray:
         if not any(map(str.strip, lines)):
             return np.empty((0, self.width), np.float32)
         rows = np.loadtxt(
@@ -75,7 +87,9 @@ class Parser:
             delimiter=self.delimiter,
             quotechar=self.delimiter and '"',
             converters={column: words.__getitem__ for column, words in self.words.items()} or None,
+            skiprows=n_above,
             ndmin=1,
+            encoding="utf-8-sig",
         )
         table = rows.view(np.float32).reshape(-1, self.width)
         if np.isinf(table).any():  # no index or character has the bits of infinity
@@ -100,9 +114,10 @@ class Parser:
         if len(cells) != self.width and (not line.strip() or line.startswith("#")):
             return ""
         # Bare separators are a frame with nobody in it, unless such a frame would have its number.
-        if len(self.numbers) < self.width and not "".join(cells).strip():
+        if len(self.numbers) < self.width and MISSING.issuperset(cells):
             return ""
-        if self.delimiter and len(cells) <= min(self.numbers):
+        is_row_start = as_number(cells[0]) is not None or cells[0] in self.words.get(0, ())
+        if self.delimiter and is_row_start and len(cells) <= min(self.numbers):
             cells += [""] * (self.width - len(cells))
         if len(cells) != self.width:
             return line

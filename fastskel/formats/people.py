@@ -151,7 +151,7 @@ def _coincide(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _pairs(
     ends: np.ndarray, starts: np.ndarray, least: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Indices of each of `ends` with each of the rising `starts` that is `least` to `most` later."""
+    """Indices into `ends` and the rising `starts`, where the start is `least` to `most` later."""
     first = starts.searchsorted(ends + least)
     counts = np.minimum(starts.searchsorted(ends + most, "right") - first, 2 * MAX_PEOPLE)
     later = np.arange(counts.sum()) - (counts.cumsum() - counts - first).repeat(counts)

@@ -25,6 +25,8 @@ class Source(NamedTuple):
 
     name: str
     paths: Sequence[Path]
+    times: Sequence[float] = ()  # of each of several paths: frame numbers, or else seconds
+    is_count: bool = True
 
     @property
     def path(self) -> Path:
@@ -98,6 +100,12 @@ def read_bytes(path: Path) -> bytes:
     with open(path, "rb", buffering=0) as file:
         require_size(path, os.fstat(file.fileno()).st_size)
         return file.readall()
+
+
+def first_lines(path: Path, n_bytes: int = 256) -> list[str]:
+    """Enough of a file's start to tell its kind. The last line may be cut off."""
+    with open(path, "rb", buffering=0) as file:
+        return file.read(n_bytes).decode("utf-8-sig", "replace").splitlines()
 
 
 def read_text(path: Path) -> str:

@@ -1,6 +1,7 @@
 """The public Kinect data sets: MSR Action3D, MSR Daily Activity, KARD and UTKinect."""
 
 import re
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from ..data.layouts import ACTION3D_JOINTS
 from ..data.skeleton import Skeleton, plain_name
 from .kinect import is_daily, read_daily
 from .numbers import Parser, as_number
-from .recording import Reading, Recording, Source, Span, Take, read_text
+from .recording import Reading, Recording, Source, Span, Take, first_lines, read_text
 
 CLIP_FILE = re.compile(r"(a(\d\d)_s(\d\d)_e\d\d)_(skeleton|realworld|screen).*\.txt", re.IGNORECASE)
 UTKINECT_FILE = re.compile(r"joints_(s(\d\d)_e\d\d)\.txt", re.IGNORECASE)
@@ -28,17 +29,18 @@ _ACTIONS = {
     "phone call, drink, sit down, stand up",
 }
 ACTIONS = {name: actions.split(", ") for name, actions in _ACTIONS.items()}
+_FORMATS = {3: "kard", 4: "msr-action3d", 5: "msr-daily"}  # by values in a row
 _ACTION3D_ROWS = np.argsort(ACTION3D_JOINTS)
 _UTKINECT_ERRATA: dict[tuple[str, str, float], float] = {("s03_e01", "push", 2556): 3556}
 
 
 def read_clip(source: Source, reading: Reading) -> Recording:
     """A clip of either MSR set or of KARD. Their names are alike; their first lines are not."""
-    match, lines = CLIP_FILE.fullmatch(source.path.name), read_text(source.path).split("\n")
+    match, lines = CLIP_FILE.fullmatch(source.path.name), first_lines(source.path)
     assert match
     source = source._replace(name=match[1].lower())
     if is_daily(lines):
-        recording = read_daily(source, lines, reading)
+        recording = read_daily(source, reading)
     else:
         recording = _read_joint_rows(source, lines, reading)
     actions, number = ACTIONS[recording.format], int(match[2])
@@ -50,12 +52,10 @@ def read_clip(source: Source, reading: Reading) -> Recording:
 
 def _read_joint_rows(source: Source, lines: list[str], reading: Reading) -> Recording:
     width = len(next(filter(str.strip, lines), "").split())
-    formats = {3: "kard", 4: "msr-action3d", 5: "msr-daily"}
-    if width not in formats:
+    if width not in _FORMATS:
         raise ValueError(f"{source.path}, line 1: expected 3 to 5 values, but found {width}")
     first, skeleton = 2 * (width == 5), Skeleton.named("openni15" if width == 3 else "kinect20")
-    parser = Parser(source.path, width, range(first, first + 3))
-    rows = parser.parse(lines, range(1, len(lines) + 1))
+    rows = Parser(source.path, width, range(first, first + 3)).parse_file()
     if len(rows) % len(skeleton) or not len(rows):
         raise ValueError(
             f"{source.path}, line {len(rows)}: the last frame has {len(rows) % len(skeleton)} of "
@@ -69,7 +69,7 @@ def _read_joint_rows(source: Source, lines: list[str], reading: Reading) -> Reco
             reading.notes.append("screen coordinates were turned into metres")
     takes = [Take(source.name, 0, len(frames))]
     values = frames[..., first : first + 3]
-    return Recording(source.path, formats[width], values, takes, skeleton, "xyz")
+    return Recording(source.path, _FORMATS[width], values, takes, skeleton, "xyz")
 
 
 def _screen_to_world(frames: np.ndarray) -> None:
@@ -79,19 +79,19 @@ def _screen_to_world(frames: np.ndarray) -> None:
 
 
 def read_utkinect(source: Source, reading: Reading) -> Recording:
-    match, lines = UTKINECT_FILE.fullmatch(source.path.name), read_text(source.path).split("\n")
+    match = UTKINECT_FILE.fullmatch(source.path.name)
     assert match
-    rows = Parser(source.path, 61, range(61)).parse(lines, range(1, len(lines) + 1))
-    if not len(rows):
+    if not "".join(first_lines(source.path)).strip():
         raise ValueError(f"{source.path} is empty")
+    rows = Parser(source.path, 61, range(61)).parse_file()
     take = Take(match[1].lower(), 0, len(rows), subject=int(match[2]))
     if (listing := source.path.with_name(UTKINECT_LABELS)).exists():
-        take.spans = _utkinect_spans(listing, take.name, rows[:, 0], reading)
+        take.spans = _utkinect_spans(listing, take.name, rows[:, 0].tolist(), reading)
     frames = rows[:, 1:].reshape(-1, 20, 3)
     return Recording(source.path, "utkinect", frames, [take], Skeleton.named("kinect20"), "xyz")
 
 
-def _utkinect_spans(listing: Path, name: str, numbers: np.ndarray, reading: Reading) -> list[Span]:
+def _utkinect_spans(listing: Path, name: str, numbers: list[float], reading: Reading) -> list[Span]:
     """Frame numbers skip and repeat; a span has every row from its first number to its last."""
     above, _, below = read_text(listing).partition(name)
     spans = []
@@ -106,7 +106,7 @@ def _utkinect_spans(listing: Path, name: str, numbers: np.ndarray, reading: Read
         first, last = _UTKINECT_ERRATA.get((name, label, ends[0]), ends[0]), ends[1]
         if first > ends[0]:
             reading.notes.append(f"{name}: {label} starts at {first}, not {ends[0]:.0f} (a typo)")
-        start, stop = int(numbers.searchsorted(first)), int(numbers.searchsorted(last, "right"))
+        start, stop = bisect_left(numbers, first), bisect_right(numbers, last)
         if first <= last and start < stop:
             spans.append(Span(label, start, stop, f"a{place:02}_{name}"))
         else:

@@ -9,15 +9,15 @@ from pathlib import Path
 from . import arrays, keypoints
 from .bvh import read_bvh
 from .kinect import is_daily, read_daily, read_ntu
-from .recording import Reading, Recording, Source, natural_key
+from .recording import Reading, Recording, Source, first_lines, natural_key
 from .research import CLIP_FILE, UTKINECT_FILE, UTKINECT_LABELS, read_clip, read_utkinect
-from .table import Table
 from .tables import read_table
-from .timeline import stamp_of
+from .timeline import Stamp, stamp_of
 
 SKELETON_FILE = "skeleton.json"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 _NOT_DATA = re.compile(r"\.|~\$|__|(readme|licen[cs]e|notes)(\.|$)", re.IGNORECASE)
+_NO_STAMP = Stamp("", 0, True)
 _FRAME_TESTS = {".npy": arrays.is_frame_file, ".json": keypoints.is_frame_file}
 
 
@@ -26,10 +26,9 @@ def _read_text_file(source: Source, reading: Reading) -> Recording:
         return read_clip(source, reading)
     if UTKINECT_FILE.fullmatch(source.path.name):
         return read_utkinect(source, reading)
-    table = Table(source.path)
-    if is_daily(table.lines):
-        return read_daily(source, table.lines, reading)
-    return read_table(source, table, reading)
+    if is_daily(first_lines(source.path)):
+        return read_daily(source, reading)
+    return read_table(source, reading)
 
 
 READERS: dict[str, Callable[[Source, Reading], Recording]] = (
@@ -54,16 +53,16 @@ def find_sources(root: Path, reading: Reading) -> list[Source]:
     sources: list[Source] = []
     skipped: Counter[str] = Counter()
     for folder, names in _walk(root, set()):
-        paths = []
+        files = []
         for name in names:
-            path = folder / name
+            stem, dot, suffix = name.rpartition(".")
             # KARD has each clip twice.
             is_twin = name.endswith("_screen.txt") and name[:-10] + "realworld.txt" in names
-            if is_twin or path.suffix.lower() not in READERS:
-                skipped["_screen.txt" if is_twin else path.suffix or name] += 1
+            if is_twin or dot + suffix.lower() not in READERS:
+                skipped["_screen.txt" if is_twin else dot + suffix] += 1
             else:
-                paths.append(path)
-        sources += _group_frames(paths, folder.relative_to(root).parts, root)
+                files.append((stem, dot + suffix))
+        sources += _group_frames(folder, files, folder.relative_to(root).parts)
     if not sources:
         raise ValueError(f"{root} holds no file in a known format: {', '.join(READERS)}")
     if skipped:
@@ -84,19 +83,23 @@ def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
             yield from _walk(folder / name, seen)
 
 
-def _group_frames(paths: list[Path], folders: tuple[str, ...], root: Path) -> Iterator[Source]:
-    """Files that each hold a frame and differ only in their number make one recording."""
-    series: dict[tuple[str | None, str], list[tuple[float, Path]]] = defaultdict(list)
-    for path in paths:
-        suffix = path.suffix.lower()
-        stamp = stamp_of(path.stem) if suffix in _FRAME_TESTS else None
-        series[stamp and stamp.prefix, suffix].append((stamp.time if stamp else 0, path))
-    for (prefix, suffix), members in series.items():
-        files = [path for _, path in sorted(members)]
-        if prefix is None or len(files) == 1 or not _FRAME_TESTS[suffix](files[0]):
-            yield from (Source("/".join([*folders, path.stem]), [path]) for path in files)
-        elif len({time for time, _ in members}) < len(files):
-            raise ValueError(f"{files[0].parent}: two files named {prefix}... have the same number")
+def _group_frames(
+    folder: Path, files: list[tuple[str, str]], levels: tuple[str, ...]
+) -> Iterator[Source]:
+    """Files (stem, suffix) that each hold a frame and differ only in number are one recording."""
+    series: dict[tuple[str | None, str], list[tuple[Stamp, str, str]]] = defaultdict(list)
+    for stem, suffix in files:
+        stamp = stamp_of(stem) if suffix.lower() in _FRAME_TESTS else None
+        series[stamp and stamp.prefix, suffix.lower()].append((stamp or _NO_STAMP, stem, suffix))
+    for (prefix, kind), members in series.items():
+        stamps, stems, suffixes = zip(*sorted(members), strict=True)
+        paths = [folder / (stem + suffix) for stem, suffix in zip(stems, suffixes, strict=True)]
+        if prefix is None or len(paths) == 1 or not _FRAME_TESTS[kind](paths[0]):
+            for stem, path in zip(stems, paths, strict=True):
+                yield Source("/".join([*levels, stem]), [path])
+        elif len(set(times := [stamp.time for stamp in stamps])) < len(paths):
+            raise ValueError(f"{folder}: two files named {prefix}... have the same frame number")
         else:
             own = [prefix.strip(" _-.") or "frames"] if len(series) > 1 else []
-            yield Source("/".join([*folders, *own]) or root.resolve().name, files)
+            name = "/".join([*levels, *own]) or folder.resolve().name
+            yield Source(name, paths, times, stamps[0].is_count)

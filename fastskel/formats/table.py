@@ -1,5 +1,6 @@
 """A table in a text file, as people save them: finds the separator, the header and the rows."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from .numbers import MISSING, Parser, as_number, split
 from .recording import MAX_JOINTS, Reading, read_text
 
 _MAX_HEAD_LINES = 200
-_SWAP_MARKS = str.maketrans(",.", ".,")
+_DECIMAL_COMMA = re.compile(r",(?=[0-9])")
 _ALL_BUT_DIGITS = dict.fromkeys(code for code in range(128) if not chr(code).isdigit())
 _TOTALS = ("total", "totals", "sum", "mean", "average")
 
@@ -67,10 +68,12 @@ class Table:
             if is_wide and (is_names or (not self.header and _counts_columns(cells, numbers))):
                 self._add_header(cells)
                 start = index + 1
+            elif start == index and "-" in cells and not numbers and not n_words:  # for units
+                start = index + 1
             elif is_wide and len(numbers) >= enough:
                 self.example = max(cells, self.example, key=lambda row: len(numbers_in(row)))
                 break
-            elif n_words and not self.header:
+            elif not self.header and (n_words or (start and not numbers)):
                 start = index + 1
         return start
 
@@ -86,21 +89,14 @@ class Table:
     ) -> tuple[np.ndarray, dict[int, Words]]:
         """float32 (rows, `numbers`), and the columns in `texts`."""
         lines = self._rows(reading)
-        has_decimal_commas = self.delimiter != "," and any(
-            "," in self.example[column] for column in numbers
-        )
-        swap = _SWAP_MARKS if has_decimal_commas else {}
-        if has_decimal_commas:
-            lines = "\n".join(lines).translate(swap).split("\n")
+        if self.delimiter != "," and any("," in self.example[column] for column in numbers):
+            lines = [_DECIMAL_COMMA.sub(".", line) for line in lines]
         parser = Parser(self.path, self.width, numbers, texts, self.delimiter)
         rows = parser.parse(lines, range(self.start + 1, self.start + 1 + len(lines)))
         if not len(rows):
             raise ValueError(f"{self.path} has no rows of numbers")
         columns = {
-            column: Words(
-                rows[:, column].view(np.int32).copy(),
-                [word.translate(swap) for word in words] if swap else list(words),
-            )
+            column: Words(rows[:, column].view(np.int32).copy(), list(words))
             for column, words in parser.words.items()
         }
         return rows.take(numbers, axis=1), columns
@@ -134,6 +130,4 @@ def _counts_columns(cells: list[str], numbers: list[float]) -> bool:
     """Whether a row is 0, 1, 2 ..., which is how pandas names columns that have no names."""
     if len(numbers) < 3 or numbers[0] not in (0, 1) or len(numbers) < len(cells) / 2:
         return False
-    return all(str(int(numbers[0]) + place) in cells for place in (0, 1)) and numbers == list(
-        range(int(numbers[0]), int(numbers[0]) + len(numbers))
-    )
+    return numbers == [numbers[0] + place for place in range(len(numbers))]

@@ -1,25 +1,23 @@
 """Tables of poses: a row a frame (wide) or a row a joint (long), with or without names."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+import re
 
 import numpy as np
 
 from ..data.skeleton import Skeleton
 from .guess import could_be_a_frame, name_joints
 from .header import Header, column_names, understand
-from .labels import is_test_split, typed_labels, typed_text
-from .numbers import MISSING, as_number
-from .people import Crowd
-from .recording import MAX_JOINTS, Reading, Recording, Source, Span, Take, require_size
-from .table import Table, Words, numbers_in
-from .timeline import Timeline, arrange, gather, stamp_of
+from .numbers import MISSING
+from .recording import MAX_JOINTS, Reading, Recording, Source, require_size
+from .rows import Columns, as_words, divide, group_rows, run_starts, select, tidied
+from .table import Table, numbers_in
 
-Columns = dict[str, Words]  # by role; each has an entry a pose
+_LARGEST_COUNT = 2**24  # that float32 holds exactly
 _POSE_KEYS = ("clip", "file", "subject", "label", "segment", "person", "track", "frame", "time")
 
 
-def read_table(source: Source, table: Table, reading: Reading) -> Recording:
+def read_table(source: Source, reading: Reading) -> Recording:
+    table = Table(source.path)
     header, names = _header(table, reading)
     roles = header.roles | {f"split {i}": column for i, column in enumerate(header.splits)}
     recording = Recording(source.path, "table", np.empty(0), [], coords=header.coords)
@@ -30,13 +28,14 @@ def read_table(source: Source, table: Table, reading: Reading) -> Recording:
             reading.notes.append(f"columns that were not used: {', '.join(unused[:8])}")
     else:
         columns = _read_unnamed(table, header, roles, recording, reading)
+    columns = tidied(columns, reading)
     if "joint" in columns and recording.values.shape[1:2] == (1,):
         columns = _pivot(recording, columns)
     elif recording.values.shape[1:2] == (1,):  # frames are told apart once the skeleton is known
         columns = _stack(recording, columns)
     if any(row[0].lower() == "bodyparts" for row in table.header):
         recording.format = "deeplabcut"
-    _divide(source.name, recording, columns, reading)
+    divide(source.name, recording, columns, reading)
     return recording
 
 
@@ -64,15 +63,28 @@ def _read_named(
         recording.skeleton, order = name_joints(table.path, names[:n_joints])
         layout = layout[:, order]
     numbers = np.where(layout < 0, layout[..., :1], layout).ravel().tolist()
-    rows, texts = table.read(numbers, list(roles.values()), reading)
+    # A table with a row a joint is mostly counters, which parse faster as numbers than as text.
+    counters = [role for role in ("frame", "joint") if "joint" in roles and role in roles]
+    counters = [role for role in counters if re.fullmatch(r"\d{1,6}", table.example[roles[role]])]
+    others = {role: column for role, column in roles.items() if role not in counters}
+    rows, texts = table.read(
+        [*numbers, *(roles[role] for role in counters)], [*others.values()], reading
+    )
+    columns = {role: texts[column] for role, column in others.items()}
+    if counters:
+        rows, counts = rows[:, : len(numbers)], rows[:, len(numbers) :]
+        if not np.all((counts >= 0) & (counts <= _LARGEST_COUNT) & (counts == counts.round())):
+            raise ValueError(
+                f"{table.path}: every row needs a whole {' and '.join(counters)} number"
+            )
+        columns |= {role: as_words(counts[:, at]) for at, role in enumerate(counters)}
     if (layout < 0).any():
         rows[:, layout.ravel() < 0] = np.nan
     recording.values = rows.reshape(-1, *layout.shape[1:])
-    columns = {role: texts[column] for role, column in roles.items()}
     if header.people > 1:
-        columns = {"frame": _as_words(np.arange(len(rows)))} | columns
-        columns = _select(columns, np.arange(len(rows)).repeat(header.people))
-        columns["track"] = _as_words(np.tile(np.arange(header.people), len(rows)))
+        columns = {"frame": as_words(np.arange(len(rows)))} | columns
+        columns = select(columns, np.arange(len(rows)).repeat(header.people))
+        columns["track"] = as_words(np.tile(np.arange(header.people), len(rows)))
     return columns
 
 
@@ -108,55 +120,27 @@ def _without_counters(rows: np.ndarray, columns: Columns, reading: Reading) -> n
     is_whole = np.all(rows[:, :2] == rows[:, :2].round(), axis=0)
     is_per_joint = len(steps) and np.mean((steps[:, 0] == 0) & (steps[:, 1] == 1)) > 0.5
     if 4 <= rows.shape[1] <= 6 and is_whole.all() and is_per_joint:
-        columns["frame"], columns["joint"] = _as_words(rows[:, 0]), _as_words(rows[:, 1])
+        columns["frame"], columns["joint"] = as_words(rows[:, 0]), as_words(rows[:, 1])
         return rows[:, None, 2:]
     # An x that only ever rises is rare, and is kept if the rest could not be a frame without it.
     n_rising = int(np.cumprod(np.all(steps >= 0, axis=0) & np.any(steps > 0, axis=0)).sum())
     for n_counters in range(n_rising, -1, -1):
         if could_be_a_frame(rows.shape[1] - n_counters, reading):
             if n_counters and is_whole[0] and steps[:, 0].all():
-                columns.setdefault("frame", _as_words(rows[:, 0]))
+                columns.setdefault("frame", as_words(rows[:, 0]))
             return rows[:, n_counters:]
     return rows[:, None] if rows.shape[1] <= 4 else rows
 
 
-def _as_words(numbers: np.ndarray) -> Words:
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    return Words(codes, [str(int(number)) for number in distinct.tolist()])
-
-
-def _select(columns: Columns, rows: np.ndarray) -> Columns:
-    return {role: Words(codes[rows], words) for role, (codes, words) in columns.items()}
-
-
-def _groups(columns: Columns, roles: tuple[str, ...], n_rows: int) -> np.ndarray:
-    """Numbers rows that agree in all `roles` alike, in order of first appearance."""
-    keys = [columns[role].codes for role in roles if role in columns]
-    if not keys:
-        return np.zeros(n_rows, int)
-    starts = _run_starts(keys)  # sorting runs rather than rows is far less work
-    order = np.lexsort([key[starts] for key in keys])
-    firsts = _run_starts([key[starts[order]] for key in keys])
-    groups = np.empty(len(starts), int)
-    groups[order] = order[firsts].argsort().argsort().repeat(np.diff(firsts, append=len(order)))
-    return groups.repeat(np.diff(starts, append=n_rows))
-
-
-def _run_starts(keys: list[np.ndarray]) -> np.ndarray:
-    changes = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
-    return np.concatenate([[0], np.flatnonzero(changes) + 1])
-
-
 def _pivot(recording: Recording, columns: Columns) -> Columns:
     """Turn a row a joint into a row a pose."""
-    rows, (joints, words) = recording.values[:, 0], columns.pop("joint")
-    names = [typed_text(word) for word in words]
+    rows, (joints, names) = recording.values[:, 0], columns.pop("joint")
     if len(names) > MAX_JOINTS:
         raise ValueError(f"{recording.path} has {len(names):,} joints; the limit is {MAX_JOINTS:,}")
     if "frame" not in columns and "time" not in columns:
-        columns["frame"] = _as_words(np.cumsum(joints == joints[0]))
+        columns["frame"] = as_words(np.cumsum(joints == joints[0]))
     keys = tuple(key for key in _POSE_KEYS if key != "time" or "frame" not in columns)
-    poses = _groups(columns, keys, len(rows))
+    poses = group_rows(columns, keys, len(rows))
     n_poses = int(poses.max()) + 1
     require_size(recording.path, n_poses * len(names) * rows[0].nbytes)
     recording.skeleton, order = _joints_of_rows(recording, names, joints, columns)
@@ -172,7 +156,7 @@ def _pivot(recording: Recording, columns: Columns) -> Columns:
     recording.values = values.reshape(n_poses, len(names), -1)
     examples = np.empty(n_poses, int)
     examples[poses] = np.arange(len(rows))
-    return _select(columns, examples)
+    return select(columns, examples)
 
 
 def _joints_of_rows(
@@ -184,7 +168,7 @@ def _joints_of_rows(
     parents = np.zeros(len(names), int)
     parents[joints] = codes
     try:
-        skeleton = Skeleton(names, [typed_text(words[code]) or None for code in parents])
+        skeleton = Skeleton(names, [words[code] or None for code in parents])
     except ValueError as error:
         raise ValueError(f"{recording.path}: {error}") from None
     return skeleton, list(range(len(names)))
@@ -193,7 +177,7 @@ def _joints_of_rows(
 def _stack(recording: Recording, columns: Columns) -> Columns:
     """Rows of joints that have no name: a frame column, if any, says how many make a frame."""
     key = columns.get("frame") or columns.get("time")
-    starts = np.arange(len(recording.values)) if key is None else _run_starts([key.codes])
+    starts = np.arange(len(recording.values)) if key is None else run_starts([key.codes])
     counts = np.diff(starts, append=len(recording.values))
     if (counts != counts[0]).any() or (key is None and columns):
         raise ValueError(
@@ -201,98 +185,4 @@ def _stack(recording: Recording, columns: Columns) -> Columns:
             "add columns called frame and joint"
         )
     recording.values = recording.values.reshape(len(starts), counts[0], -1)
-    return _select(columns, starts)
-
-
-def _divide(name: str, recording: Recording, columns: Columns, reading: Reading) -> None:
-    """Order the poses in time and divide them into takes, each with its label or spans."""
-    poses = recording.values
-    times, is_count = _times(columns, len(poses))
-    if "person" in columns:  # someone in a crowd if frames are shared, otherwise who performs
-        is_shared = (np.diff(times) == 0) & (np.diff(columns["person"].codes) != 0)
-        columns.setdefault("track" if is_shared.any() else "subject", columns["person"])
-    if "file" in columns and len(columns["file"].words) <= len(poses) // 2:  # not one a frame
-        columns.setdefault("clip", columns["file"])
-    ids = columns["track"].codes if "track" in columns else None
-    crowd, arranged = None, []
-    for title, rows in _sequences(name, columns, times):
-        timeline = Timeline.of(times[rows], is_count)
-        is_crowd = len(timeline.times) < len(rows) or (ids is not None and np.ptp(ids[rows]) > 0)
-        if is_crowd and recording.coords and (ids is not None or is_count):
-            crowd = Crowd.of(poses[rows], recording.coords, None if ids is None else ids[rows])
-        elif is_crowd:  # a coarse clock
-            crowd, timeline = None, Timeline.of(np.arange(len(rows)), True)
-        for part, picks in arrange(title, timeline, reading, crowd if is_crowd else None):
-            arranged.append((part, np.where(picks < 0, -1, rows[picks])))
-    recording.values, recording.takes = gather(name, poses, arranged)
-    _describe(recording, [picks for _, picks in arranged], columns, reading)
-
-
-def _times(columns: Columns, n_poses: int) -> tuple[np.ndarray, bool]:
-    """Each pose's frame number or time, or else its row; and whether that is a count."""
-    for role in ("frame", "time"):
-        if role in columns:
-            times = np.array(list(map(_time, columns[role].words)))[columns[role].codes]
-            if np.all(np.abs(times) < 1e19) and (role == "frame" or np.ptp(times) > 0):
-                return times, role == "frame"
-    return np.arange(n_poses), True
-
-
-def _time(word: str) -> float:
-    if (number := as_number(word.replace(",", "."))) is not None:
-        return number
-    stamp = stamp_of(word) if ":" not in word or "-" in word else None
-    return stamp.time if stamp else np.nan
-
-
-def _sequences(name: str, columns: Columns, times: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """The name and rows of each clip. Where times repeat, a step back starts another clip."""
-    groups = _groups(columns, ("clip", "subject"), len(times))
-    order = np.argsort(groups, kind="stable")
-    for rows in np.split(order, _run_starts([groups[order]])[1:]):
-        naming = columns.get("clip") or (columns["subject"] if groups.any() else None)
-        title = name if naming is None else typed_text(naming.words[naming.codes[rows[0]]])
-        restarts = np.flatnonzero(np.diff(times[rows]) < 0) + 1
-        if len(restarts):
-            ids = columns["track"].codes[rows] if "track" in columns else 0
-            if len(np.unique(times[rows] + 1j * ids)) < len(rows):
-                parts = enumerate(np.split(rows, restarts), 1)
-                yield from ((f"{title}#{number}", part) for number, part in parts)
-                continue
-        yield title, rows
-
-
-def _describe(
-    recording: Recording, rows: list[np.ndarray], columns: Columns, reading: Reading
-) -> None:
-    """Give each take, whose frames came from `rows`, its subject, splits and label or spans."""
-    typed = {
-        role: np.array(typed_labels(columns[role].words, reading), object)[columns[role].codes]
-        for role in ("label", "subject")
-        if role in columns
-    }
-    splits = [column for role, column in columns.items() if role.startswith("split ")]
-    for take, picks in zip(recording.takes, rows, strict=True):
-        frames = np.flatnonzero(picks >= 0)
-        first = picks[frames[0]]
-        take.subject = typed["subject"][first] if "subject" in typed else None
-        take.is_test = [bool(is_test_split(words[codes[first]])) for codes, words in splits] or None
-        if "label" in typed:
-            keys = [typed["label"][picks[frames]]]
-            keys += [columns["segment"].codes[picks[frames]]] if "segment" in columns else []
-            _label(take, frames, keys)
-    if any(take.spans for take in recording.takes):
-        recording.format = "labelled-rows"
-
-
-def _label(take: Take, frames: np.ndarray, keys: list[np.ndarray]) -> None:
-    """`keys` holds the label of each of `frames`, and perhaps the number of its segment."""
-    labels, starts = keys[0], _run_starts(keys).tolist()
-    if len(starts) == 1 and len(keys) == 1:
-        take.label = labels[0]
-    else:
-        take.spans = [
-            Span(labels[first], int(frames[first]), int(frames[after - 1]) + 1)
-            for first, after in pairwise([*starts, len(frames)])
-            if labels[first] is not None
-        ]
+    return select(columns, starts)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +27,7 @@ class Stamp(NamedTuple):
 
 
 def stamp_of(stem: str) -> Stamp | None:
-    if clock := _CLOCK.search(stem):
+    if "-" in stem and (clock := _CLOCK.search(stem)):
         try:
             moment = datetime.fromisoformat("{}T{}:{}:{}".format(*clock.groups()))
         except ValueError:
@@ -125,10 +124,3 @@ def gather(
     frames = poses.take(picks, axis=0)
     frames[picks < 0] = np.nan
     return frames, takes
-
-
-def timeline_of_files(paths: Sequence[Path], frames: np.ndarray) -> Timeline:
-    """For files that each hold a frame, in order. Pose i is from `paths[frames[i]]`."""
-    stamps = [stamp_of(path.stem) or Stamp("", 0, True) for path in paths]
-    times, places = np.unique([stamp.time for stamp in stamps], return_inverse=True)
-    return Timeline(times, places[frames], stamps[0].is_count)

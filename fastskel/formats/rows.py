@@ -1,0 +1,159 @@
+"""What a table's other columns say about its poses: clip, person, time, label and subject."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from .labels import is_test_split, typed_labels, typed_text
+from .people import Crowd
+from .recording import Reading, Recording, Span, Take
+from .table import Words
+from .timeline import Timeline, arrange, gather, stamp_of
+
+Columns = dict[str, Words]  # by role
+
+
+def tidied(columns: Columns, reading: Reading) -> Columns:
+    """Cells that are typed differently but mean the same get one code."""
+    tidy = dict(columns)
+    for role in [role for role in columns if role not in ("frame", "time")]:
+        codes, words = columns[role]
+        if role in ("label", "subject", "person"):
+            counts = np.bincount(codes, minlength=len(words)).tolist()
+            labels = typed_labels(Counter(dict(zip(words, counts, strict=True))), reading)
+            texts = [labels[word] for word in words]
+        else:
+            texts = list(map(typed_text, words))
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        if len(places) < len(texts):
+            codes = np.array([places[text] for text in texts])[codes]
+        tidy[role] = Words(codes, list(places))
+    return tidy
+
+
+def as_words(numbers: np.ndarray) -> Words:
+    """For whole numbers."""
+    if 0 <= numbers.min() <= numbers.max() <= 4 * len(numbers):  # counting beats sorting
+        wholes = numbers.astype(int)
+        is_used = np.bincount(wholes) > 0
+        distinct, codes = np.flatnonzero(is_used), (is_used.cumsum() - 1)[wholes]
+    else:
+        distinct, codes = np.unique(numbers, return_inverse=True)
+    return Words(codes, list(map(str, map(int, distinct.tolist()))))
+
+
+def select(columns: Columns, rows: np.ndarray) -> Columns:
+    return {role: Words(codes[rows], words) for role, (codes, words) in columns.items()}
+
+
+def group_rows(columns: Columns, roles: tuple[str, ...], n_rows: int) -> np.ndarray:
+    """Numbers rows that agree in all `roles` alike, in order of first appearance."""
+    keys = [columns[role].codes for role in roles if role in columns]
+    if not keys:
+        return np.zeros(n_rows, int)
+    starts = run_starts(keys)  # sorting runs rather than rows is far less work
+    order = np.lexsort([key[starts] for key in keys])
+    firsts = run_starts([key[starts[order]] for key in keys])
+    groups = np.empty(len(starts), int)
+    groups[order] = order[firsts].argsort().argsort().repeat(np.diff(firsts, append=len(order)))
+    return groups.repeat(np.diff(starts, append=n_rows))
+
+
+def run_starts(keys: list[np.ndarray]) -> np.ndarray:
+    changes = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    return np.concatenate([[0], np.flatnonzero(changes) + 1])
+
+
+def divide(name: str, recording: Recording, columns: Columns, reading: Reading) -> None:
+    """Order the poses in time and divide them into takes, each with its label or spans."""
+    poses = recording.values
+    times, is_count = _times(columns, len(poses))
+    if "person" in columns:  # someone in a crowd if frames are shared, otherwise who performs
+        is_shared = (np.diff(times) == 0) & (np.diff(columns["person"].codes) != 0)
+        columns.setdefault("track" if is_shared.any() else "subject", columns["person"])
+    if "file" in columns and len(columns["file"].words) <= len(poses) // 2:  # not one a frame
+        columns.setdefault("clip", columns["file"])
+    ids = columns["track"].codes if "track" in columns else None
+    crowd, arranged = None, []
+    for title, rows in _sequences(name, columns, times):
+        timeline = Timeline.of(times[rows], is_count)
+        is_crowd = len(timeline.times) < len(rows) or (ids is not None and np.ptp(ids[rows]) > 0)
+        if is_crowd and recording.coords and (ids is not None or is_count):
+            crowd = Crowd.of(poses[rows], recording.coords, None if ids is None else ids[rows])
+        elif is_crowd:  # a coarse clock
+            crowd, timeline = None, Timeline.of(np.arange(len(rows)), True)
+        for part, picks in arrange(title, timeline, reading, crowd if is_crowd else None):
+            arranged.append((part, np.where(picks < 0, -1, rows[picks])))
+    recording.values, recording.takes = gather(name, poses, arranged)
+    _describe(recording, [picks for _, picks in arranged], columns)
+
+
+def _times(columns: Columns, n_poses: int) -> tuple[np.ndarray, bool]:
+    """Each pose's frame number or time, or else its row; and whether that is a count."""
+    for role in ("frame", "time"):
+        if role in columns:
+            times = np.array(list(map(_time, columns[role].words)))[columns[role].codes]
+            if np.all(np.abs(times) < 1e19) and (role == "frame" or np.ptp(times) > 0):
+                return times, role == "frame"
+    return np.arange(n_poses), True
+
+
+def _time(word: str) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        stamp = stamp_of(word) if ":" not in word or "-" in word else None
+        return stamp.time if stamp else np.nan
+
+
+def _sequences(name: str, columns: Columns, times: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """The name and rows of each clip. Where times repeat, a step back starts another clip."""
+    groups = group_rows(columns, ("clip", "subject"), len(times))
+    order = np.argsort(groups, kind="stable")
+    for rows in np.split(order, run_starts([groups[order]])[1:]):
+        naming = columns.get("clip") or (columns["subject"] if groups.any() else None)
+        title = name if naming is None else naming.words[naming.codes[rows[0]]]
+        restarts = np.flatnonzero(np.diff(times[rows]) < 0) + 1
+        if len(restarts):
+            ids = columns["track"].codes[rows] if "track" in columns else 0
+            if len(np.unique(times[rows] + 1j * ids)) < len(rows):
+                parts = enumerate(np.split(rows, restarts), 1)
+                yield from ((f"{title}#{number}", part) for number, part in parts)
+                continue
+        yield title, rows
+
+
+def _describe(recording: Recording, rows: list[np.ndarray], columns: Columns) -> None:
+    """Give each take, whose frames came from `rows`, its subject, splits and label or spans."""
+    typed = {
+        role: np.array([word or None for word in columns[role].words], object)[columns[role].codes]
+        for role in ("label", "subject")
+        if role in columns
+    }
+    splits = [column for role, column in columns.items() if role.startswith("split ")]
+    for take, picks in zip(recording.takes, rows, strict=True):
+        frames = np.flatnonzero(picks >= 0)
+        first = picks[frames[0]]
+        take.subject = typed["subject"][first] if "subject" in typed else None
+        take.is_test = [bool(is_test_split(words[codes[first]])) for codes, words in splits] or None
+        if "label" in typed:
+            keys = [typed["label"][picks[frames]]]
+            keys += [columns["segment"].codes[picks[frames]]] if "segment" in columns else []
+            _label(take, frames, keys)
+    if any(take.spans for take in recording.takes):
+        recording.format = "labelled-rows"
+
+
+def _label(take: Take, frames: np.ndarray, keys: list[np.ndarray]) -> None:
+    """`keys` holds the label of each of `frames`, and perhaps the number of its segment."""
+    labels, starts = keys[0], run_starts(keys).tolist()
+    if len(starts) == 1 and len(keys) == 1:
+        take.label = labels[0]
+    else:
+        take.spans = [
+            Span(labels[first], int(frames[first]), int(frames[after - 1]) + 1)
+            for first, after in pairwise([*starts, len(frames)])
+            if labels[first] is not None
+        ]
