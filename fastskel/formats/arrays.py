@@ -39,7 +39,7 @@ def _is_frame(shape: tuple[int, ...]) -> bool:
 
 def read_npy(source: Source, reading: Reading) -> Recording:
     arrays = []
-    for path in source.paths:
+    for path in source.frame_files or [str(source.path)]:
         with open(path, "rb") as file:
             arrays.append(_read_array(path, file, os.fstat(file.fileno()).st_size))
     if len(arrays) == 1:
@@ -48,8 +48,8 @@ def read_npy(source: Source, reading: Reading) -> Recording:
     for index in seen:
         if arrays[index].shape != arrays[seen[0]].shape or arrays[index].dtype.kind not in "fiu":
             raise ValueError(
-                f"{source.paths[index]} holds {arrays[index].dtype} {arrays[index].shape}, but "
-                f"the other frames are numbers of shape {arrays[seen[0]].shape}"
+                f"{source.frame_files[index]} holds {arrays[index].dtype} {arrays[index].shape}, "
+                f"but the other frames are numbers of shape {arrays[seen[0]].shape}"
             )
     poses = _numbers(source.path, np.array([arrays[index] for index in seen]))
     timeline = Timeline(np.array(source.times), np.array(seen), source.is_count)
@@ -168,7 +168,7 @@ def _read_archive(path: Path) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _read_array(path: Path, file: Any, n_bytes: int) -> np.ndarray:
+def _read_array(path: Path | str, file: Any, n_bytes: int) -> np.ndarray:
     """Like np.load, but it believes no header that claims more than the file holds."""
     shape, is_fortran, dtype = _header(path, file)
     if dtype.hasobject:
@@ -187,7 +187,7 @@ def _read_array(path: Path, file: Any, n_bytes: int) -> np.ndarray:
     return np.ndarray(shape, dtype, content, order="F" if is_fortran else "C")
 
 
-def _header(path: Path, file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+def _header(path: Path | str, file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     start = file.read(10)
     try:
         return _parse_header(start + file.read(int.from_bytes(start[8:], "little")))

@@ -16,7 +16,7 @@ _MOTION = re.compile(
 )
 _FRAME = re.compile(r"\s*[-+.0-9]")
 _CHANNELS = [axis + kind for kind in ("position", "rotation") for axis in "xyz"]
-_FRAMES_PER_BLOCK = 4096  # keeps the axes of all joints in the cache
+_FRAMES_PER_BLOCK = 2048  # keeps the axes of all joints in the cache
 # The usual rig calls a joint after the bone that starts there, so its LeftShoulder is a collar.
 _RIG = {"up_leg": "hip", "leg": "knee", "foot": "ankle", "toe_base": "foot"} | {
     "shoulder": "collar",
@@ -130,7 +130,8 @@ def _positions(joints: list[_Joint], channels: np.ndarray) -> np.ndarray:
                 own[(channel + 2) % 3] = cos * second - sin * first
         places[index] = places[joint.parent]
         for length, axis in zip(offset, axes[joint.parent], strict=True):
-            places[index] += length * axis
+            if isinstance(length, np.ndarray) or length:
+                places[index] += length * axis
     return places[:-1]
 
 

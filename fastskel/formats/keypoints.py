@@ -13,7 +13,7 @@ from ..data.skeleton import Skeleton
 from .guess import name_joints
 from .header import RATINGS
 from .people import Crowd
-from .recording import MIN_CONFIDENCE, Reading, Recording, Source, read_bytes, read_text
+from .recording import MIN_CONFIDENCE, Reading, Recording, Source, read_bytes, read_lines
 from .timeline import Stamp, Timeline, arrange, gather, stamp_of
 
 _POSE_KEYS = (
@@ -36,7 +36,7 @@ def is_frame_file(path: Path) -> bool:
 
 
 def read_json(source: Source, reading: Reading) -> Recording:
-    contents = [_parse(path) for path in source.paths]
+    contents = [_parse(path) for path in source.frame_files or [source.path]]
     frames = contents if len(contents) > 1 else _frames_of(contents[0]) or contents
     format = _format(frames)
     try:
@@ -48,6 +48,8 @@ def read_json(source: Source, reading: Reading) -> Recording:
     if not poses:
         reading.notes.append(f"{source.name} has no tracked frame and was left out")
         return recording
+    if format in _MAKERS_SKELETONS and reading.skeleton is not None:
+        recording.skeleton = None
     if format == "openpose" and any(map(_has_hands_or_face, frames[::8])):
         reading.notes.append("OpenPose's hand and face points were not read")
     owners = np.arange(len(frames)).repeat(list(map(len, people)))
@@ -61,13 +63,13 @@ def read_json(source: Source, reading: Reading) -> Recording:
     return recording
 
 
-def _parse(path: Path) -> Any:
+def _parse(path: Path | str) -> Any:
     number = 0
     try:
-        if path.name.lower().endswith(".json"):
+        if str(path).lower().endswith(".json"):
             return json.loads(read_bytes(path))
         frames = []
-        for number, line in enumerate(read_text(path).split("\n")):  # noqa: B007
+        for number, line in enumerate(read_lines(path)):  # noqa: B007
             frames += [json.loads(line)] if line.strip() else []
         return frames
     except json.JSONDecodeError as error:
@@ -191,7 +193,7 @@ def _fault(source: Source, frames: list[Any], error: Exception) -> str:
             first = first or _people(frame)[:1]
             _recording(source.path, format, first + _people(frame))
         except _MISSHAPEN as cause:
-            place = source.paths[index] if source.paths[1:] else f"{source.path}, entry {index}"
+            place = source.frame_files[index] if source.times else f"{source.path}, entry {index}"
             return f"{place} is not a pose: {cause}"
     return f"{source.path} does not hold poses: {error}"
 
@@ -201,7 +203,7 @@ def _timelines(
 ) -> list[tuple[str, Timeline, np.ndarray]]:
     """Each clip's name, times and poses. `owners` is the entry that each pose came from."""
     everyone = np.arange(len(owners))
-    if len(source.paths) > 1:
+    if source.frame_files:
         return [(source.name, Timeline(np.array(source.times), owners, source.is_count), everyone)]
     if format != "alphapose":
         return [(source.name, Timeline(np.arange(len(frames)), owners, True), everyone)]

@@ -8,7 +8,7 @@ import numpy as np
 from ..data.skeleton import Skeleton
 from .numbers import Parser
 from .people import Crowd
-from .recording import Reading, Recording, Source, read_text
+from .recording import Reading, Recording, Source, read_lines
 from .timeline import Timeline, arrange, gather
 
 _NTU_NAME = re.compile(r"S\d{3}C\d{3}P(\d{3})R\d{3}(A\d{3})", re.IGNORECASE)
@@ -18,7 +18,7 @@ class _Walk:
     """Steps through a file's lines, collecting those that hold joints."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.lines, self.at = path, read_text(path).split("\n"), 0
+        self.path, self.lines, self.at = path, read_lines(path), 0
         self.rows: list[str] = []
         self.starts: list[int] = []
         self.frames: list[int] = []

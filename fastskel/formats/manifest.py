@@ -11,9 +11,9 @@ from .._core.progress import report
 from .header import roles_of
 from .labels import is_test_split, typed_labels, typed_text
 from .numbers import as_number, split
-from .recording import Reading, Recording, Span, first_lines
+from .recording import Reading, Recording, Span, first_lines, read_lines
 from .sources import READERS, TABLE_SUFFIXES, find_sources, read_source
-from .table import Table, delimiter_of
+from .table import delimiter_of
 
 _USUAL_NAME = re.compile(r"(manifest|labels|annotations|index|metadata)\.[ct]sv", re.IGNORECASE)
 _NAMES_A_FILE = re.compile("file|path|clip|video|seq|recording|take|trial|sample", re.IGNORECASE)
@@ -67,7 +67,7 @@ def read_manifest(path: Path, reading: Reading) -> list[Recording]:
 
 
 def _entries(path: Path, reading: Reading) -> dict[str, list[_Entry]]:
-    lines = Table.lines_of(path)
+    lines = read_lines(path)
     header, roles = _find_header(lines) or (0, {})
     delimiter = delimiter_of(lines[header])
     rows = {

@@ -1,5 +1,6 @@
 """Lines of text to numbers, with errors that name the line. Every text format comes here."""
 
+import contextlib
 import csv
 import functools
 import math
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .recording import read_text, require_size
+from .recording import read_lines, require_size
 
 LineNumbers = range | np.ndarray
 _MARKERS = ("", "na", "n/a", "#n/a", "none", "null", "<na>", "-")
@@ -21,6 +22,7 @@ MISSING = frozenset(
     for spell in (str.lower, str.upper, str.title)
     for space in ("", " ")
 )
+_SMALL_FILE = 40_000  # bytes, below which opening a file through NumPy costs more than it saves
 _LINES_PER_BLOCK = 4096  # bounds the work that an empty cell or a fault causes
 
 
@@ -59,13 +61,13 @@ class Parser:
         self._row = _row_type(width, tuple(numbers), tuple(texts))
 
     def parse_file(self, n_above: int = 0) -> np.ndarray:
-        """The rows below the first `n_above` lines. A sound file is never split into lines."""
-        require_size(self.path, os.path.getsize(self.path))
-        try:
-            return self._load(os.path.abspath(self.path), n_above)
-        except ValueError:
-            lines = read_text(self.path).split("\n")
-            return self.parse(lines[n_above:], range(n_above + 1, len(lines) + 1))
+        """The rows below the first `n_above` lines. A large sound file is not split into lines."""
+        require_size(self.path, size := os.path.getsize(self.path))
+        if size > _SMALL_FILE:
+            with contextlib.suppress(ValueError):
+                return self._load(os.path.abspath(self.path), n_above)
+        lines = read_lines(self.path)
+        return self.parse(lines[n_above:], range(n_above + 1, len(lines) + 1))
 
     def parse(self, lines: list[str], line_numbers: LineNumbers) -> np.ndarray:
         blocks = []

@@ -24,13 +24,10 @@ class Source(NamedTuple):
     """One file, or the files that each hold a frame of one recording."""
 
     name: str
-    paths: Sequence[Path]
-    times: Sequence[float] = ()  # of each of several paths: frame numbers, or else seconds
+    path: Path  # the first file
+    frame_files: Sequence[str] = ()
+    times: Sequence[float] = ()  # of each frame file: frame numbers, or else seconds
     is_count: bool = True
-
-    @property
-    def path(self) -> Path:
-        return self.paths[0]
 
 
 class Span(NamedTuple):
@@ -96,25 +93,34 @@ class Reading:
     tracks: list[Track] = field(default_factory=list)
 
 
-def read_bytes(path: Path) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        require_size(path, os.fstat(file.fileno()).st_size)
-        return file.readall()
-
-
-def first_lines(path: Path, n_bytes: int = 256) -> list[str]:
-    """Enough of a file's start to tell its kind. The last line may be cut off."""
-    with open(path, "rb", buffering=0) as file:
-        return file.read(n_bytes).decode("utf-8-sig", "replace").splitlines()
-
-
-def read_text(path: Path) -> str:
-    require_size(path, path.stat().st_size)
+def read_bytes(path: Path | str, at_most: int | None = None) -> bytes:
+    """Without a file object, which costs more than reading a small file."""
+    file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     try:
-        return path.read_text("utf-8-sig")
+        if at_most is not None:
+            return os.read(file, at_most)
+        require_size(path, size := os.fstat(file).st_size)
+        return b"".join(iter(lambda: os.read(file, size + 1), b""))
+    finally:
+        os.close(file)
+
+
+def first_lines(path: Path, n_bytes: int = 128) -> list[str]:
+    """Enough of a file's start to tell its kind. The last line may be cut off."""
+    return read_bytes(path, n_bytes).decode(errors="replace").lstrip("\ufeff").splitlines()
+
+
+def read_lines(path: Path | str) -> list[str]:
+    return read_text(path).split("\n")
+
+
+def read_text(path: Path | str) -> str:
+    try:
+        text = read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def require_size(path: Path | str, n_bytes: float) -> None:

@@ -11,7 +11,7 @@ from ..data.layouts import ACTION3D_JOINTS
 from ..data.skeleton import Skeleton, plain_name
 from .kinect import is_daily, read_daily
 from .numbers import Parser, as_number
-from .recording import Reading, Recording, Source, Span, Take, first_lines, read_text
+from .recording import Reading, Recording, Source, Span, Take, first_lines, read_lines
 
 CLIP_FILE = re.compile(r"(a(\d\d)_s(\d\d)_e\d\d)_(skeleton|realworld|screen).*\.txt", re.IGNORECASE)
 UTKINECT_FILE = re.compile(r"joints_(s(\d\d)_e\d\d)\.txt", re.IGNORECASE)
@@ -30,7 +30,11 @@ _ACTIONS = {
 }
 ACTIONS = {name: actions.split(", ") for name, actions in _ACTIONS.items()}
 _FORMATS = {3: "kard", 4: "msr-action3d", 5: "msr-daily"}  # by values in a row
-_ACTION3D_ROWS = np.argsort(ACTION3D_JOINTS)
+_CELLS = {  # where each joint's x, y and z are among a frame's values
+    3: np.arange(15)[:, None] * 3 + (0, 1, 2),
+    4: np.argsort(ACTION3D_JOINTS)[:, None] * 4 + (0, 1, 2),
+    5: np.arange(20)[:, None] * 5 + (2, 3, 4),
+}
 _UTKINECT_ERRATA: dict[tuple[str, str, float], float] = {("s03_e01", "push", 2556): 3556}
 
 
@@ -54,22 +58,19 @@ def _read_joint_rows(source: Source, lines: list[str], reading: Reading) -> Reco
     width = len(next(filter(str.strip, lines), "").split())
     if width not in _FORMATS:
         raise ValueError(f"{source.path}, line 1: expected 3 to 5 values, but found {width}")
-    first, skeleton = 2 * (width == 5), Skeleton.named("openni15" if width == 3 else "kinect20")
-    rows = Parser(source.path, width, range(first, first + 3)).parse_file()
+    skeleton = Skeleton.named("openni15" if width == 3 else "kinect20")
+    rows = Parser(source.path, width, range(2, 5) if width == 5 else range(3)).parse_file()
     if len(rows) % len(skeleton) or not len(rows):
         raise ValueError(
             f"{source.path}, line {len(rows)}: the last frame has {len(rows) % len(skeleton)} of "
             f"its {len(skeleton)} joints; is the file cut off?"
         )
-    frames = rows.reshape(-1, len(skeleton), width)
-    if width == 4:
-        frames = frames.take(_ACTION3D_ROWS, axis=1)
-        if frames[..., 2].max() > 100:
-            _screen_to_world(frames)
-            reading.notes.append("screen coordinates were turned into metres")
+    frames = rows.reshape(-1, len(skeleton) * width).take(_CELLS[width], axis=1)
+    if width == 4 and frames[..., 2].max() > 100:
+        _screen_to_world(frames)
+        reading.notes.append("screen coordinates were turned into metres")
     takes = [Take(source.name, 0, len(frames))]
-    values = frames[..., first : first + 3]
-    return Recording(source.path, _FORMATS[width], values, takes, skeleton, "xyz")
+    return Recording(source.path, _FORMATS[width], frames, takes, skeleton, "xyz")
 
 
 def _screen_to_world(frames: np.ndarray) -> None:
@@ -93,16 +94,15 @@ def read_utkinect(source: Source, reading: Reading) -> Recording:
 
 def _utkinect_spans(listing: Path, name: str, numbers: list[float], reading: Reading) -> list[Span]:
     """Frame numbers skip and repeat; a span has every row from its first number to its last."""
-    above, _, below = read_text(listing).partition(name)
-    spans = []
-    for place, line in enumerate(below.split("\n")[1:], 1):
+    lines, spans = [line.strip() for line in read_lines(listing)], []
+    above = lines.index(name) + 1 if name in lines else len(lines)
+    for place, line in enumerate(lines[above:], 1):
         if ":" not in line:
             break
         action, _, rest = line.partition(":")
         label, ends = plain_name(action).replace("_", " "), list(map(as_number, rest.split()))
         if len(ends) != 2 or ends[0] is None or ends[1] is None:
-            number = above.count("\n") + place + 1
-            raise ValueError(f"{listing}, line {number}: expected an action and two frame numbers")
+            raise ValueError(f"{listing}, line {above + place}: expected two frame numbers")
         first, last = _UTKINECT_ERRATA.get((name, label, ends[0]), ends[0]), ends[1]
         if first > ends[0]:
             reading.notes.append(f"{name}: {label} starts at {first}, not {ends[0]:.0f} (a typo)")

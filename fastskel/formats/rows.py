@@ -20,7 +20,7 @@ def tidied(columns: Columns, reading: Reading) -> Columns:
     tidy = dict(columns)
     for role in [role for role in columns if role not in ("frame", "time")]:
         codes, words = columns[role]
-        if role in ("label", "subject", "person"):
+        if role in ("label", "subject", "person") and "parent" not in columns:  # typed by hand
             counts = np.bincount(codes, minlength=len(words)).tolist()
             labels = typed_labels(Counter(dict(zip(words, counts, strict=True))), reading)
             texts = [labels[word] for word in words]
@@ -73,11 +73,13 @@ def divide(name: str, recording: Recording, columns: Columns, reading: Reading) 
     if "person" in columns:  # someone in a crowd if frames are shared, otherwise who performs
         is_shared = (np.diff(times) == 0) & (np.diff(columns["person"].codes) != 0)
         columns.setdefault("track" if is_shared.any() else "subject", columns["person"])
-    if "file" in columns and len(columns["file"].words) <= len(poses) // 2:  # not one a frame
-        columns.setdefault("clip", columns["file"])
+    for role in ("clip", "file"):  # one that differs in most rows names images, not clips
+        naming = columns.pop(role, None)
+        if naming and ("parent" in columns or len(naming.words) <= max(1, len(poses) // 2)):
+            columns.setdefault("clip", naming)
     ids = columns["track"].codes if "track" in columns else None
     crowd, arranged = None, []
-    for title, rows in _sequences(name, columns, times):
+    for title, rows in _sequences(name, columns, times, is_count):
         timeline = Timeline.of(times[rows], is_count)
         is_crowd = len(timeline.times) < len(rows) or (ids is not None and np.ptp(ids[rows]) > 0)
         if is_crowd and recording.coords and (ids is not None or is_count):
@@ -108,21 +110,23 @@ def _time(word: str) -> float:
         return stamp.time if stamp else np.nan
 
 
-def _sequences(name: str, columns: Columns, times: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """The name and rows of each clip. Where times repeat, a step back starts another clip."""
+def _sequences(name: str, columns: Columns, times: np.ndarray, is_count: bool) -> Iterator[tuple[str, np.ndarray]]:
+    """The name and rows of each clip. A step back in time starts another clip.
+
+    Frames whose numbers never repeat are only out of order, as are people listed one by one.
+    """
     groups = group_rows(columns, ("clip", "subject"), len(times))
     order = np.argsort(groups, kind="stable")
     for rows in np.split(order, run_starts([groups[order]])[1:]):
         naming = columns.get("clip") or (columns["subject"] if groups.any() else None)
         title = name if naming is None else naming.words[naming.codes[rows[0]]]
         restarts = np.flatnonzero(np.diff(times[rows]) < 0) + 1
-        if len(restarts):
+        is_one = not len(restarts)
+        if not is_one and (is_count or "track" in columns):
             ids = columns["track"].codes[rows] if "track" in columns else 0
-            if len(np.unique(times[rows] + 1j * ids)) < len(rows):
-                parts = enumerate(np.split(rows, restarts), 1)
-                yield from ((f"{title}#{number}", part) for number, part in parts)
-                continue
-        yield title, rows
+            is_one = len(np.unique(times[rows] + 1j * ids)) == len(rows)
+        for number, part in enumerate([rows] if is_one else np.split(rows, restarts), 1):
+            yield title if is_one else f"{title}#{number}", part
 
 
 def _describe(recording: Recording, rows: list[np.ndarray], columns: Columns) -> None:

@@ -49,7 +49,7 @@ def find_sources(root: Path, reading: Reading) -> list[Source]:
     """In natural order, each named by its path below `root` without the suffix."""
     if not root.is_dir():
         root.stat()
-        return [Source(root.stem, [root])]
+        return [Source(root.stem, root)]
     sources: list[Source] = []
     skipped: Counter[str] = Counter()
     for folder, names in _walk(root, set()):
@@ -68,7 +68,7 @@ def find_sources(root: Path, reading: Reading) -> list[Source]:
     if skipped:
         kinds = ", ".join(f"{count} {kind}" for kind, count in skipped.most_common(5))
         reading.notes.append(f"files that were not read: {kinds}")
-    return sorted(sources, key=lambda source: (natural_key(source.name), source.path.name))
+    return sorted(sources, key=lambda source: (natural_key(source.name), source.path))
 
 
 def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
@@ -93,13 +93,14 @@ def _group_frames(
         series[stamp and stamp.prefix, suffix.lower()].append((stamp or _NO_STAMP, stem, suffix))
     for (prefix, kind), members in series.items():
         stamps, stems, suffixes = zip(*sorted(members), strict=True)
-        paths = [folder / (stem + suffix) for stem, suffix in zip(stems, suffixes, strict=True)]
-        if prefix is None or len(paths) == 1 or not _FRAME_TESTS[kind](paths[0]):
-            for stem, path in zip(stems, paths, strict=True):
-                yield Source("/".join([*levels, stem]), [path])
-        elif len(set(times := [stamp.time for stamp in stamps])) < len(paths):
+        names = [stem + suffix for stem, suffix in zip(stems, suffixes, strict=True)]
+        if prefix is None or len(names) == 1 or not _FRAME_TESTS[kind](folder / names[0]):
+            for stem, name in zip(stems, names, strict=True):
+                yield Source("/".join([*levels, stem]), folder / name)
+        elif len(set(times := [stamp.time for stamp in stamps])) < len(names):
             raise ValueError(f"{folder}: two files named {prefix}... have the same frame number")
         else:
             own = [prefix.strip(" _-.") or "frames"] if len(series) > 1 else []
             name = "/".join([*levels, *own]) or folder.resolve().name
-            yield Source(name, paths, times, stamps[0].is_count)
+            paths = list(map(os.path.join(folder, "").__add__, names))
+            yield Source(name, folder / names[0], paths, times, stamps[0].is_count)

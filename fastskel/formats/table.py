@@ -10,6 +10,8 @@ import numpy as np
 from .numbers import MISSING, Parser, as_number, split
 from .recording import MAX_JOINTS, Reading, read_text
 
+_LINE = re.compile(r".*\n?")
+_NARROW = 12  # columns; with so few, splitting the text into lines costs much of the time
 _MAX_HEAD_LINES = 200
 _DECIMAL_COMMA = re.compile(r",(?=[0-9])")
 _ALL_BUT_DIGITS = dict.fromkeys(code for code in range(128) if not chr(code).isdigit())
@@ -24,17 +26,21 @@ class Words(NamedTuple):
 
 
 class Table:
-    """The lines of a table, not yet parsed.
+    """The text of a table, not yet parsed.
 
     Attributes:
         header: the rows of names above the data, each of `width` cells. There may be none.
         example: the cells of a row that is as full as any seen.
-        start: the index in `lines` of the first row of data.
+        start: the number of lines above the data.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.lines = path, self.lines_of(path)
-        probes = [self.lines[(len(self.lines) - 1) * sixth // 6] for sixth in (3, 4, 5, 6)]
+        self.path, self.text = path, read_text(path)
+        filled = len(self.text.rstrip(" \t\n,;"))
+        if not filled:
+            raise ValueError(f"{path} is empty")
+        self.end = self._line_at(filled - 1).stop  # rows of bare separators may follow
+        probes = [self.text[self._line_at((filled - 1) * sixth // 6)] for sixth in (3, 4, 5, 6)]
         probe = max(probes, key=lambda line: len(line.translate(_ALL_BUT_DIGITS)))
         self.delimiter = delimiter_of(probe)
         self.example = self.cells(probe)
@@ -42,16 +48,12 @@ class Table:
         if self.width > 6 * MAX_JOINTS:
             raise ValueError(f"{path} has {self.width:,} columns; the limit is {6 * MAX_JOINTS:,}")
         self.header: list[list[str]] = []
+        self._names_at = (0, 0)
         self.start = self._find_rows()
 
-    @staticmethod
-    def lines_of(path: Path) -> list[str]:
-        lines = read_text(path).split("\n")
-        while lines and not lines[-1].strip(" \t,;"):
-            lines.pop()
-        if not lines:
-            raise ValueError(f"{path} is empty")
-        return lines
+    def _line_at(self, position: int) -> slice:
+        stop = self.text.find("\n", position)
+        return slice(self.text.rfind("\n", 0, position) + 1, len(self.text) if stop < 0 else stop)
 
     def cells(self, line: str) -> list[str]:
         return [cell.strip(' \t"') for cell in split(line, self.delimiter)]
@@ -59,7 +61,8 @@ class Table:
     def _find_rows(self) -> int:
         """Collect the header. Title rows are narrower than the table, or nearly empty."""
         enough, start = max(2, len(numbers_in(self.example)) // 2), 0
-        for index, line in enumerate(self.lines[:_MAX_HEAD_LINES]):
+        for index, match in zip(range(_MAX_HEAD_LINES), _LINE.finditer(self.text), strict=False):
+            line = match[0].rstrip("\n")
             cells = self.cells(line.removeprefix("#"))
             numbers = numbers_in(cells)
             n_words = sum(cell not in MISSING for cell in cells) - len(numbers)
@@ -67,6 +70,7 @@ class Table:
             is_names = not numbers and n_words >= max(2, self.width / 5)
             if is_wide and (is_names or (not self.header and _counts_columns(cells, numbers))):
                 self._add_header(cells)
+                self._names_at = match.span()
                 start = index + 1
             elif start == index and "-" in cells and not numbers and not n_words:  # for units
                 start = index + 1
@@ -88,11 +92,13 @@ class Table:
         self, numbers: Sequence[int], texts: Sequence[int], reading: Reading
     ) -> tuple[np.ndarray, dict[int, Words]]:
         """float32 (rows, `numbers`), and the columns in `texts`."""
-        lines = self._rows(reading)
-        if self.delimiter != "," and any("," in self.example[column] for column in numbers):
-            lines = [_DECIMAL_COMMA.sub(".", line) for line in lines]
         parser = Parser(self.path, self.width, numbers, texts, self.delimiter)
-        rows = parser.parse(lines, range(self.start + 1, self.start + 1 + len(lines)))
+        text = self._mended_text(numbers, reading)
+        if text is self.text and self.width <= _NARROW:
+            rows = parser.parse_file(self.start)
+        else:
+            lines = text.split("\n")
+            rows = parser.parse(lines[self.start :], range(self.start + 1, len(lines) + 1))
         if not len(rows):
             raise ValueError(f"{self.path} has no rows of numbers")
         columns = {
@@ -101,16 +107,21 @@ class Table:
         }
         return rows.take(numbers, axis=1), columns
 
-    def _rows(self, reading: Reading) -> list[str]:
-        lines = self.lines[self.start :]
-        if self.header and (names := self.lines[self.start - 1]) in lines:  # files were appended
-            lines = ["" if line == names else line for line in lines]
-        if len(lines) > 2:
-            before, last = (split(line, self.delimiter)[:1] for line in lines[-2:])
-            if last != before and "".join(last).strip(' ":').lower() in _TOTALS:
-                reading.notes.append(f"{self.path.name}: the last row, of totals, was left out")
-                lines.pop()
-        return lines
+    def _mended_text(self, numbers: Sequence[int], reading: Reading) -> str:
+        """The text itself if it is sound. Every row stays on its line."""
+        text = self.text[: self.end] if self.text[self.end :].strip("\n") else self.text
+        last = self._line_at(self.end)
+        before = self._line_at(max(last.start - 1, 0))
+        above, word = ("".join(self.cells(text[line])[:1]) for line in (before, last))
+        if word != above and word.rstrip(":").lower() in _TOTALS:
+            reading.notes.append(f"{self.path.name}: the last row, of totals, was left out")
+            text = text[: last.start]
+        names = "\n" + self.text[slice(*self._names_at)]
+        if self.header and text.find(names, self._names_at[1] - 1) >= 0:  # files were appended
+            text = text.replace(names, "\n\n")
+        if self.delimiter != "," and any("," in self.example[column] for column in numbers):
+            text = _DECIMAL_COMMA.sub(".", text)
+        return text
 
 
 def delimiter_of(line: str) -> str | None:

@@ -12,6 +12,8 @@ from .recording import MAX_JOINTS, Reading, Recording, Source, require_size
 from .rows import Columns, as_words, divide, group_rows, run_starts, select, tidied
 from .table import Table, numbers_in
 
+_LONGEST_NAME = 200
+_COUNT = re.compile("[0-9]{1,6}")
 _LARGEST_COUNT = 2**24  # that float32 holds exactly
 _POSE_KEYS = ("clip", "file", "subject", "label", "segment", "person", "track", "frame", "time")
 
@@ -41,6 +43,7 @@ def read_table(source: Source, reading: Reading) -> Recording:
 
 def _header(table: Table, reading: Reading) -> tuple[Header, list[str]]:
     names = column_names(table.header or [[str(column + 1) for column in range(table.width)]])
+    names = [name[:_LONGEST_NAME] for name in names]
     owners = next((row for row in table.header if row[0].lower() == "individuals"), [])
     try:
         wishes = reading.label_column, reading.subject_column
@@ -65,7 +68,7 @@ def _read_named(
     numbers = np.where(layout < 0, layout[..., :1], layout).ravel().tolist()
     # A table with a row a joint is mostly counters, which parse faster as numbers than as text.
     counters = [role for role in ("frame", "joint") if "joint" in roles and role in roles]
-    counters = [role for role in counters if re.fullmatch(r"\d{1,6}", table.example[roles[role]])]
+    counters = [role for role in counters if _COUNT.fullmatch(table.example[roles[role]])]
     others = {role: column for role, column in roles.items() if role not in counters}
     rows, texts = table.read(
         [*numbers, *(roles[role] for role in counters)], [*others.values()], reading

@@ -1,0 +1,130 @@
+"""Labels and subjects from folders and manifests, and the options of `load`."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from reading import assert_clips, body, column_names, flat, load, saved
+
+import fastskel as fs
+
+CLIP = body(n_frames=10)
+
+
+def folder_of(root, names):
+    for name in names.split():
+        saved(root / f"{name}.csv", flat(CLIP))
+    return root
+
+
+@pytest.mark.parametrize(
+    ("names", "labels", "subjects"),
+    [
+        ("clap/1 clap/2 wave/1", ["clap", "clap", "wave"], None),
+        ("data/0/a data/1/a", [0, 1], None),
+        ("s01/clap/a s02/wave/a", ["clap", "wave"], [1, 2]),
+        ("clap/person3/a wave/person10/a", ["clap", "wave"], [3, 10]),
+        ("clap/0/pose clap/1/pose wave/0/pose", ["clap", "clap", "wave"], None),
+        ("clap wave", ["clap", "wave"], None),
+        ("clap_s1_1 clap_s2_1 wave_s1_take2", ["clap", "clap", "wave"], [1, 2, 1]),
+        ("clip1 clip2", None, None),
+    ],
+)
+def test_labels_and_subjects_from_paths(names, labels, subjects, tmp_path):
+    data = load(folder_of(tmp_path, names))
+    assert data.names.tolist() == names.split()
+    assert [None if x is None else x.tolist() for x in (data.labels, data.subjects)] == [
+        labels,
+        subjects,
+    ]
+
+
+def test_clips_come_in_natural_order_and_strays_are_named(tmp_path):
+    folder_of(tmp_path, "a/take10 a/take2 a/Take1")
+    for stray in ("a/take2.mp4", "a/._take2.csv", "README.txt"):
+        saved(tmp_path / stray, "not a table")
+    (tmp_path / "a" / "again").symlink_to(tmp_path)
+    data = load(tmp_path)
+    assert data.names.tolist() == ["a/Take1", "a/take2", "a/take10"]
+    assert data.notes == ("files that were not read: 1 .mp4",)
+
+
+def test_unclear_folders_are_not_guessed(tmp_path):
+    folder_of(tmp_path, "ann/clap/1 ann/wave/1 bob/clap/1")
+    with pytest.raises(ValueError, match="option folders"):
+        load(tmp_path)
+    data = load(tmp_path, folders="subject/label")
+    assert (data.subjects[2], data.labels[1]) == ("bob", "wave")
+    with pytest.raises(ValueError, match="different depths"):
+        load(folder_of(tmp_path, "loose"))
+
+
+def test_train_and_test_folders_are_a_split_that_selection_keeps(tmp_path):
+    data = load(folder_of(tmp_path, "test/a/1 train/a/1 train/b/1"))
+    assert data.labels.tolist() == ["a", "a", "b"]
+    assert data[[2, 0]].splits.tolist() == [[False, True]]
+
+
+def test_a_manifest_of_files(tmp_path):
+    folder_of(tmp_path, "poses/x poses/y")
+    saved(tmp_path / "manifest.csv", "File;Label;Subject\nposes\\y.mp4;wave;2\nposes/x;clap;1\n")
+    data = load(tmp_path)
+    assert (data.labels.tolist(), data.subjects.tolist()) == (["wave", "clap"], [2, 1])
+
+
+def test_a_manifest_of_spans(tmp_path):
+    folder_of(tmp_path, "x")
+    listing = "file,label,start,stop\nx.csv,wave,6,\nx.csv,clap,1,4\n"
+    path = saved(tmp_path / "spans.csv", listing)
+    assert_clips(load(path), CLIP[1:4], CLIP[6:])
+    assert load(path, cut=False).segments == [[("clap", 1, 4), ("wave", 6, 10)]]
+    for row in ("x.csv,clap,8,11", "z.csv,clap,1,2", "x.csv,clap,0.5,2", "x.csv,,1,2"):
+        with pytest.raises(ValueError, match=r"spans\.csv, line 4"):
+            load(saved(path, listing + row))
+
+
+def test_files_must_agree_on_their_joints(tmp_path):
+    saved(tmp_path / "a.csv", [column_names("pq", "xy", "{joint}aw_{axis}"), [1, 2, 3, 4]])
+    saved(tmp_path / "b.csv", [column_names("qp", "xy", "{joint}aw_{axis}"), [3, 4, 1, 2]])
+    assert_clips(load(tmp_path), *[[[[1, 2], [3, 4]]]] * 2)
+    with pytest.raises(ValueError, match=r"c\.csv has 20 joints in 3D.*a\.csv has 2"):
+        load(folder_of(tmp_path, "c"))
+
+
+def test_a_skeleton_file_names_the_joints(tmp_path):
+    saved(tmp_path / "skeleton.json", json.dumps({"joints": ["a", "b"], "parents": [None, "a"]}))
+    saved(tmp_path / "x.csv", "1.5,2,3,4\n1,2,3,5\n")
+    assert load(tmp_path).skeleton == fs.Skeleton(["a", "b"], [-1, 0])
+
+
+def test_choices_travel_from_load_through_a_model_file(tmp_path):
+    raw = fs.make_actions(8, 2, n_frames=8, skeleton="mediapipe33")
+    for index, (clip, label) in enumerate(zip(raw.clips, raw.labels, strict=True)):
+        saved(tmp_path / "data" / label / f"{index}.csv", flat(clip / 4))
+    data = load(tmp_path / "data", joints="coco17", dims=2, image_size=(640, 480))
+    first = raw.clips[0][:, raw.skeleton.select("coco17"), :2] / 4
+    np.testing.assert_allclose(data.clips[0], first * (640, 480), rtol=1e-6)
+    fs.Mean3DJClassifier(n_estimators=5).fit(data).save(tmp_path / "model.fsk")
+    model, plain = fs.load_model(tmp_path / "model.fsk"), load(tmp_path / "data")
+    assert_clips(load(tmp_path / "data", like=model), *data.clips)
+    for given in (plain, plain.clips, data):
+        np.testing.assert_array_equal(model.predict_proba(given), model.predict_proba(data.clips))
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        *({"person": -1}, {"coords": "yx"}, {"dims": 1}, {"like": 3}, {"folders": "a/b"}),
+        *({"joints": "tail"}, {"min_visibility": "high"}, {"skeleton": "hand21"}),
+    ],
+)
+def test_bad_options_are_refused(option, tmp_path):
+    with pytest.raises(ValueError, match=r"joint|must"):
+        load(folder_of(tmp_path, "a"), **option)
+
+
+def test_loading_does_not_import_numba(tmp_path):
+    code = "import sys, fastskel; fastskel.load(sys.argv[1]); sys.exit('numba' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, folder_of(tmp_path, "a")], check=True)

@@ -1,0 +1,174 @@
+"""Arrays, JSON, NTU, BVH and the public sets' layouts, from files written here."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from reading import BVH, assert_clips, body, flat, load, ntu_text, rated, saved, text_of, without
+
+import fastskel as fs
+from fastskel.data.layouts import ACTION3D_JOINTS, LAYOUTS
+
+CLIP = body()
+
+
+@pytest.mark.parametrize("n_dims", [2, 3])
+@pytest.mark.parametrize("skeleton", LAYOUTS)
+def test_a_skeleton_is_known_by_its_bones(skeleton, n_dims, tmp_path):
+    clip = body(skeleton, n_dims=n_dims)
+    np.save(path := tmp_path / "a.npy", flat(clip))
+    assert load(path).skeleton.name == skeleton
+    np.save(path, np.random.default_rng(0).permutation(clip, axis=1))
+    assert load(path).skeleton is None
+
+
+def test_a_third_value_beside_pixels_is_a_confidence(tmp_path):
+    pixels = body("coco17", n_dims=2) * 100 + 300
+    np.save(tmp_path / "a.npy", np.asfortranarray(rated(pixels)))
+    assert_clips(load(tmp_path / "a.npy"), pixels)
+
+
+def test_frame_files_group_by_prefix_and_sort_by_number(tmp_path):
+    clip = body(n_frames=12)
+    for frame in set(range(12)) - {4}:
+        np.save(tmp_path / f"clap_{frame}.npy", clip[frame])
+        np.save(tmp_path / f"wave_{frame}.npy", clip[-frame - 1])
+    data = load(tmp_path)
+    assert_clips(data, without(clip, 4), without(clip[::-1], 4))
+    assert data.labels.tolist() == ["clap", "wave"]
+
+
+def test_holistic_vectors(tmp_path):
+    clip = body("holistic543")
+    values = np.hstack([flat(rated(clip[:, :33])), flat(clip[:, 33:])])
+    values[2, -63:] = 0
+    np.save(tmp_path / "a.npy", values)
+    assert_clips(load(tmp_path / "a.npy"), without(clip, 2, slice(-21, None)))
+
+
+def test_npz_with_one_hot_labels(tmp_path):
+    np.savez_compressed(tmp_path / "a.npz", X=[flat(CLIP), flat(CLIP + 1)], y=[[0, 1], [1, 0]])
+    data = load(tmp_path / "a.npz")
+    assert_clips(data, CLIP, CLIP + 1)
+    assert data.labels.tolist() == [1, 0]
+
+
+def test_pickles_and_false_headers_are_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([CLIP, None], object))
+    with pytest.raises(ValueError, match="pickled"):
+        load(tmp_path / "a.npy")
+    header = {"descr": "<f4", "fortran_order": False, "shape": (10**9, 20, 3)}
+    np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)
+    for name, content in {
+        "a.npy": file.getvalue(),
+        "a.skeleton": "1000000000\n0\n",
+        "a.bvh": BVH.replace("Frames: 3", "Frames: 1000000000"),
+        "a01_s01_e01_skeleton.txt": "1000000000 20\n0\n",
+    }.items():
+        with pytest.raises(ValueError, match="claims"):
+            load(saved(tmp_path / name, content))
+
+
+def landmarks(pose, rating=0.9):
+    return [dict(zip("xyz", point, strict=True), visibility=rating) for point in pose.tolist()]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        lambda pose: {"keypoints": landmarks(pose)},
+        lambda pose: {"pose_landmarks": [landmarks(pose)] if len(pose) else None},
+        lambda pose: landmarks(pose, rating=0),
+        lambda pose: dict(zip(LAYOUTS["mediapipe33"], landmarks(pose), strict=False)),
+        lambda pose: pose.tolist(),
+        lambda pose: pose.ravel().tolist(),
+    ],
+)
+def test_landmarks_in_one_file_in_lines_or_in_a_file_a_frame(frame, tmp_path):
+    clip = body("mediapipe33")
+    frames = [frame(pose if index else pose[:0]) for index, pose in enumerate(clip)]
+    for index, content in enumerate(frames):
+        saved(tmp_path / "frames" / f"{index}.json", json.dumps(content))
+    saved(tmp_path / "a.json", json.dumps(frames))
+    saved(tmp_path / "a.jsonl", "\n".join(map(json.dumps, frames)))
+    for name in ("frames", "a.json", "a.jsonl"):
+        assert_clips(load(tmp_path / name), without(clip, 0))
+
+
+def test_holistic_landmarks(tmp_path):
+    clip = body("holistic543")
+    frames = [
+        {"pose_landmarks": landmarks(pose[:33]), "left_hand_landmarks": landmarks(pose[501:522], 0)}
+        for pose in clip
+    ]
+    data = load(saved(tmp_path / "a.json", json.dumps(frames)))
+    assert_clips(data, without(clip, slice(None), np.r_[33:501, 522:543]))
+
+
+def test_json_faults_are_placed(tmp_path):
+    frames = [{"keypoints": landmarks(pose)} for pose in CLIP]
+    with pytest.raises(ValueError, match=r"a\.json, line \d+"):
+        load(saved(tmp_path / "a.json", json.dumps(frames, indent=1)[:-50]))
+    frames[3]["keypoints"].pop()
+    with pytest.raises(ValueError, match=r"a\.json, entry 3"):
+        load(saved(tmp_path / "a.json", json.dumps(frames)))
+
+
+def test_ntu_follows_body_ids(tmp_path):
+    actor = body("kinect25")
+    other = (actor[:1].repeat(6, 0) / 2).round(4)
+    first, second = 72057594037931101, 72057594037931102  # equal as floats
+    frames = [{second: b, first: a} for a, b in zip(actor, other, strict=True)]
+    frames[1], frames[2] = {}, dict(reversed(frames[2].items()))
+    path = saved(tmp_path / "S001C002P013R002A050.skeleton", ntu_text(frames).replace("\n", "\r\n"))
+    data = load(path, person="all")
+    assert_clips(data, without(actor, 1), without(other, 1))
+    assert (data.format, data.labels[0], data.subjects[0]) == ("ntu", "A050", 13)
+    with pytest.raises(ValueError, match=r"line \d+.*cut off"):
+        load(saved(path, ntu_text(frames)[:-300]))
+
+
+def test_bvh_by_forward_kinematics(tmp_path):
+    data = load(saved(tmp_path / "a.bvh", BVH))
+    assert data.skeleton == fs.Skeleton(["Base", "Upper Arm", "Tip"], [-1, 0, 1])
+    places = [
+        [[0, 0, 0], [0, 2, 0], [1, 2, 0]],
+        [[1, 2, 3], [-1, 2, 3], [-2, 2, 3]],
+        [[0, 0, 0], [0, 0, 2], [0, 0, 3]],
+    ]
+    np.testing.assert_allclose(data.clips[0], places, atol=1e-6)
+
+
+def test_action3d_order_and_lost_frames(tmp_path):
+    rows = rated(CLIP[:, ACTION3D_JOINTS], 0)
+    rows[2] = 0
+    text = text_of(rows.reshape(-1, 4).tolist(), " ")
+    saved(tmp_path / "a02_s07_e01_skeleton3D.txt", text)
+    saved(tmp_path / "a02_s07_e02_skeleton3D.txt", "0 0 0 0\n" * 40)
+    with pytest.warns(fs.DataWarning, match="a02_s07_e02 has no tracked frame"):
+        data = fs.load(tmp_path)
+    assert_clips(data, without(CLIP, 2))
+    assert (data.labels[0], data.subjects[0]) == ("horizontal arm wave", 7)
+    assert_clips(load(saved(tmp_path / "renamed.txt", text)), without(CLIP, 2))
+    with pytest.raises(ValueError, match="line 119: the last frame has 19"):
+        load(saved(tmp_path / "a02_s07_e01_skeleton3D.txt", text.rsplit("\n", 2)[0]))
+
+
+def test_daily_with_nobody_and_with_two_people(tmp_path):
+    lines = [[6, 20]]
+    for frame, count in enumerate([1, 0, 2, 1, 1, 1]):
+        bodies = [CLIP[frame] / 2 + 5, CLIP[frame]][2 - count :]
+        lines.append([40 * count])
+        lines += [row for each in bodies for xyz in each for row in ([*xyz, 1], [0.5, 0.5, 9, 0])]
+    data = load(saved(tmp_path / "a13_s01_e01_skeleton.txt", text_of(lines, " ")))
+    assert_clips(data, without(CLIP, 1))
+    assert (data.format, data.labels[0]) == ("msr-daily", "walk")
+
+
+def test_utkinect_spans_go_by_frame_number(tmp_path):
+    rows = [[number, *row] for number, row in zip([10, 10, 14, 16, 20, 22], flat(CLIP), strict=True)]
+    saved(tmp_path / "joints_s04_e02.txt", text_of(rows, "  "))
+    saved(tmp_path / "actionLabel.txt", "s04_e02\nsitDown: 10 16\ncarry: NaN NaN\npush: 15 20\n")
+    assert_clips(load(tmp_path), CLIP[:3], CLIP[3:5])
+    assert load(tmp_path, cut=False).segments == [[("sit down", 0, 3), ("push", 3, 5)]]

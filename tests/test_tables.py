@@ -1,0 +1,194 @@
+"""Tables, as people and spreadsheets save them."""
+
+import re
+
+import numpy as np
+import pytest
+from reading import assert_clips, body, column_names, flat, load, rated, saved, text_of, without
+
+import fastskel as fs
+
+CLIP, NAMES = body(), column_names()
+WIDE = [["frame", "label", *NAMES], *([i, "wave", *row] for i, row in enumerate(flat(CLIP)))]
+LONG = [["frame", "joint", *"xyz"]] + [
+    [frame, joint, *CLIP[frame, joint]] for frame, joint in np.ndindex(CLIP.shape[:2])
+]
+LAYOUTS = {
+    "wide": WIDE,
+    "long": LONG,
+    "long, no header": LONG[1:],
+    "no header": flat(CLIP),
+    "pandas": [["", *range(60)], *([i, *row] for i, row in enumerate(flat(CLIP)))],
+    "frame and time": [[i + 7, i / 30, *row] for i, row in enumerate(flat(CLIP))],
+    "a joint a row": CLIP.reshape(-1, 3).tolist(),
+}
+SAVED_AS = {
+    "plain": text_of,
+    "tabs": lambda rows: text_of(rows, "\t"),
+    "decimal commas": lambda rows: text_of(rows, ";").replace(".", ","),
+    "spaces after commas": lambda rows: text_of(rows, ", "),
+    "Windows": lambda rows: "\ufeff" + text_of(rows).replace("\n", "\r\n"),
+    "old Mac": lambda rows: text_of(rows).replace("\n", "\r"),
+    "quoted": lambda rows: text_of([[f'"{cell}"' for cell in row] for row in rows]),
+    "title": lambda rows: "Trial 3" + "," * (len(rows[1]) - 1) + "\n\nfps,30\n" + text_of(rows),
+    "empty rows": lambda rows: text_of([*rows[:3], [], [" "], *rows[3:], [""] * 5, []]),
+    "trailing separator": lambda rows: text_of([[*row, ""] for row in rows]),
+    "capitals": lambda rows: text_of(rows).upper(),
+}
+
+
+@pytest.mark.parametrize("style", SAVED_AS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_in_every_style(layout, style, tmp_path):
+    data = load(saved(tmp_path / "take.CSV", SAVED_AS[style](LAYOUTS[layout])))
+    assert_clips(data, CLIP)
+    assert data.skeleton.name == "kinect20"
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{axis}_{joint}", "{joint}.{axis}", "{joint} {axis} (m)", "{joint}_pos_{axis}"]
+)
+def test_joints_are_found_by_name_in_any_order(pattern, tmp_path):
+    rows = [column_names(pattern=pattern), *flat(CLIP)]
+    assert_clips(load(saved(tmp_path / "a.csv", [row[::-1] for row in rows])), CLIP)
+
+
+def test_makers_spellings_get_standard_names_and_bones(tmp_path):
+    names = column_names(["WristLeft", "LShoulder", "left elbow"], "XY", "{joint}{axis}")
+    data = load(saved(tmp_path / "a.csv", [names, [5, 6, 1, 2, 3, 4]]))
+    assert data.skeleton == fs.Skeleton(["left_shoulder", "left_elbow", "left_wrist"], [-1, 0, 1])
+    assert_clips(data, [[[1, 2], [3, 4], [5, 6]]])
+
+
+def test_numbered_columns_may_be_grouped_by_axis(tmp_path):
+    names = [f"{axis}{joint}" for axis in "xyz" for joint in range(1, 21)]
+    assert_clips(load(saved(tmp_path / "a.csv", [names, *flat(CLIP.transpose(0, 2, 1))])), CLIP)
+
+
+@pytest.mark.parametrize("marker", ["", "NaN", "n/a", "NA", "None"])
+def test_a_missing_cell_is_a_missing_joint(marker, tmp_path):
+    rows = [list(row) for row in WIDE]
+    rows[3][2 + 4] = marker
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), without(CLIP, 2, 1))
+
+
+@pytest.mark.parametrize("row", [None, [2, "wave"], [2, "wave", *[""] * 60], [2, "wave", *[0] * 60]])
+def test_a_frame_with_nobody_in_it_stays(row, tmp_path):
+    rows = WIDE[:3] + ([row] if row else []) + WIDE[4:]
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), without(CLIP, 2))
+
+
+def test_a_joint_kept_at_the_origin_is_not_missing(tmp_path):
+    centred = (CLIP - CLIP[:, :1]).round(4)
+    assert_clips(load(saved(tmp_path / "a.csv", flat(centred))), centred)
+
+
+def test_low_visibility_is_missing(tmp_path):
+    clip = body("mediapipe33")
+    values = rated(clip)
+    values[1, 15, 3] = 0.4
+    path = saved(tmp_path / "a.txt", flat(values))
+    with pytest.warns(fs.DataWarning, match="1 of 198 joint readings"):
+        assert_clips(fs.load(path), without(clip, 1, 15))
+    assert_clips(load(path, min_visibility=0.3), clip)
+
+
+def test_an_ambiguous_width_needs_an_option(tmp_path):
+    values = np.random.default_rng(0).random((6, 132)).round(4)
+    path = saved(tmp_path / "a.csv", values.tolist())
+    with pytest.raises(ValueError, match=r"44 x 3 or 33 x 4.*skeleton.*coords"):
+        load(path)
+    for options in ({"coords": "xyz"}, {"skeleton": 44}):
+        assert_clips(load(path, **options), values.reshape(6, 44, 3))
+    assert "do not look like" in load(path, skeleton="mediapipe33").notes[0]
+
+
+def test_runs_of_labels_are_clips_or_segments(tmp_path):
+    labels = ["up", "Up ", "", "none", "none", "up"]
+    rows = [["Class", *NAMES], *([a, *b] for a, b in zip(labels, flat(CLIP), strict=True))]
+    data = load(path := saved(tmp_path / "a.csv", rows))
+    assert_clips(data, CLIP[:2], CLIP[3:5], CLIP[5:])
+    assert (data.format, data.labels.tolist()) == ("labelled-rows", ["up", "none", "up"])
+    whole = load(path, cut=False)
+    assert_clips(whole, CLIP)
+    assert whole.segments == [[("up", 0, 2), ("none", 3, 5), ("up", 5, 6)]]
+
+
+def test_a_label_column_without_a_header(tmp_path):
+    rows = [[*row, "ab"[i // 3]] for i, row in enumerate(flat(CLIP))]
+    assert load(saved(tmp_path / "a.csv", rows)).labels.tolist() == ["a", "b"]
+    rows = [[*row, i // 3] for i, row in enumerate(flat(CLIP))]
+    assert load(saved(tmp_path / "a.csv", rows), label_column=61).labels.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "parts"),
+    [
+        ("frame", [0, 1, 2, 0, 1, 2], [[0, 1, 2], [3, 4, 5]]),
+        ("frame", [0, 1, 2, 500, 501, 502], [[0, 1, 2], [3, 4, 5]]),
+        ("frame", [0, 10, 2, 4, 6, 8], [[0, 2, 3, 4, 5, 1]]),
+        ("time", [0.1, 0.2, 0.3, 0.05, 0.15, 0.25], [[0, 1, 2], [3, 4, 5]]),
+        ("timestamp", [f"2024-05-01 10:{m:02}:0{s}" for m in (0, 9) for s in range(3)], None),
+        ("video_id", list("aaabbb"), None),
+        ("subject", [7, 7, 7, 3, 3, 3], None),
+        ("sample", range(6), [range(6)]),
+        ("filename", [f"{i}.jpg" for i in range(6)], [range(6)]),
+    ],
+)
+def test_columns_that_divide_and_order_frames(column, cells, parts, tmp_path):
+    rows = [[column, *NAMES], *([a, *b] for a, b in zip(cells, flat(CLIP), strict=True))]
+    parts = parts or [[0, 1, 2], [3, 4, 5]]
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), *(CLIP[list(part)] for part in parts))
+
+
+def test_appended_files_and_totals_are_not_frames(tmp_path):
+    twice = load(saved(tmp_path / "a.csv", LAYOUTS["pandas"] * 2))
+    assert_clips(twice, np.concatenate([CLIP, CLIP]))
+    total = ["Total", "", *CLIP.sum(0).ravel()]
+    assert_clips(load(saved(tmp_path / "a.csv", [*WIDE, total])), CLIP)
+
+
+def test_long_tables_may_lack_rows_but_not_repeat_them(tmp_path):
+    assert_clips(load(saved(tmp_path / "a.csv", LONG[:24] + LONG[25:])), without(CLIP, 1, 3))
+    with pytest.raises(ValueError, match="data row 121: joint 0 comes twice"):
+        load(saved(tmp_path / "a.csv", LONG + LONG[1:]))
+
+
+def test_a_large_narrow_table_with_an_empty_cell(tmp_path):
+    clip = body(n_frames=300)
+    rows = [[t, f"j{j}", *clip[t, j]] for t, j in np.ndindex(clip.shape[:2])]
+    assert_clips(load(saved(tmp_path / "a.csv", [LONG[0], *rows])), clip)
+    rows[-1][-1] = ""
+    assert_clips(load(saved(tmp_path / "a.csv", [LONG[0], *rows])), without(clip, -1, -1))
+
+
+def test_deeplabcut_with_two_animals(tmp_path):
+    rows = [
+        ["scorer", *["net"] * 12],
+        ["individuals", *["small"] * 6, *["large"] * 6],
+        ["bodyparts", *(["Snout"] * 3 + ["Paw R"] * 3) * 2],
+        ["coords", *["x", "y", "likelihood"] * 4],
+        *([i, 1, 1, 1, 2, 2, 1, 50, 50, 1, 90 + i, 90, 1 - 0.3 * i] for i in range(3)),
+    ]
+    data = load(path := saved(tmp_path / "a.csv", rows))
+    assert (data.format, data.skeleton.joints) == ("deeplabcut", ("Snout", "Paw R"))
+    assert_clips(data, [[[50, 50], [90, 90]], [[50, 50], [91, 90]], [[50, 50], [np.nan] * 2]])
+    assert_clips(load(path, person=1), [[[1, 1], [2, 2]]] * 3)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:-200], "line 7: expected 62 values"),
+        (lambda text: text.replace(str(CLIP[2, 0, 1]), "#DIV/0!", 1), "'#DIV/0!' in column 4"),
+        (lambda text: text.replace(str(CLIP[2, 0, 1]), "inf", 1), "line 4: 'inf'"),
+        (lambda text: text.replace("head_z", "remark"), "line 1: head has no z"),
+        (lambda text: text.encode("utf-16"), "save it as UTF-8"),
+        (lambda text: text + "```", "line 8"),
+        (lambda text: text.partition("\n")[0], "no rows"),
+        (lambda text: "", "empty"),
+    ],
+)
+def test_faults_are_named(damage, message, tmp_path):
+    with pytest.raises(ValueError, match=rf"take\.csv.*{re.escape(message)}"):
+        load(saved(tmp_path / "take.csv", damage(text_of(WIDE))))
