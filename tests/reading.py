@@ -12,6 +12,7 @@ def load(path, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", fs.DataWarning)
+        warnings.filterwarnings("ignore", "Reading `.npy`")  # NumPy's, about old headers
         return fs.load(path, **options)
 
 

@@ -80,7 +80,18 @@ def test_edited_files(name, edits, cut, tmp_path):
 
 
 KEYS = st.sampled_from(
-    ["people", "keypoints", "image_id", "frames", "x", "y", "z", "score", "name", "left_hand_landmarks"]
+    [
+        "people",
+        "keypoints",
+        "image_id",
+        "frames",
+        "x",
+        "y",
+        "z",
+        "score",
+        "name",
+        "left_hand_landmarks",
+    ]
 )
 LEAVES = st.none() | st.integers(-2, 2) | st.floats() | st.sampled_from(["a", "1", ""])
 

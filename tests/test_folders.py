@@ -86,8 +86,8 @@ def test_a_manifest_of_spans(tmp_path):
 
 
 def test_files_must_agree_on_their_joints(tmp_path):
-    saved(tmp_path / "a.csv", [column_names("pq", "xy", "{joint}aw_{axis}"), [1, 2, 3, 4]])
-    saved(tmp_path / "b.csv", [column_names("qp", "xy", "{joint}aw_{axis}"), [3, 4, 1, 2]])
+    saved(tmp_path / "a.csv", [column_names([*"pq"], "xy", "{joint}aw_{axis}"), [1, 2, 3, 4]])
+    saved(tmp_path / "b.csv", [column_names([*"qp"], "xy", "{joint}aw_{axis}"), [3, 4, 1, 2]])
     assert_clips(load(tmp_path), *[[[[1, 2], [3, 4]]]] * 2)
     with pytest.raises(ValueError, match=r"c\.csv has 20 joints in 3D.*a\.csv has 2"):
         load(folder_of(tmp_path, "c"))

@@ -167,7 +167,9 @@ def test_daily_with_nobody_and_with_two_people(tmp_path):
 
 
 def test_utkinect_spans_go_by_frame_number(tmp_path):
-    rows = [[number, *row] for number, row in zip([10, 10, 14, 16, 20, 22], flat(CLIP), strict=True)]
+    rows = [
+        [number, *row] for number, row in zip([10, 10, 14, 16, 20, 22], flat(CLIP), strict=True)
+    ]
     saved(tmp_path / "joints_s04_e02.txt", text_of(rows, "  "))
     saved(tmp_path / "actionLabel.txt", "s04_e02\nsitDown: 10 16\ncarry: NaN NaN\npush: 15 20\n")
     assert_clips(load(tmp_path), CLIP[:3], CLIP[3:5])

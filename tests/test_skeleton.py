@@ -31,7 +31,9 @@ def test_built_in_skeletons(name):
     assert name.endswith(str(len(skeleton)))
     assert {joint: skeleton.index(joint) for joint in LANDMARKS[name]} == LANDMARKS[name]
     assert len(skeleton.bones) == len(skeleton) - 1
-    assert {(skeleton.mirror[a], skeleton.mirror[b]) for a, b in skeleton.bones} == {*skeleton.bones}
+    assert {(skeleton.mirror[a], skeleton.mirror[b]) for a, b in skeleton.bones} == {
+        *skeleton.bones
+    }
     assert pickle.loads(pickle.dumps(skeleton)) == as_skeleton(skeleton.as_dict()) == skeleton
 
 
@@ -67,7 +69,11 @@ def test_selecting_clips_keeps_what_belongs_to_them(actions):
     "fault",
     [
         *({"labels": [1]}, {"subjects": [1]}, {"splits": [[True]]}, {"segments": [[]]}),
-        *({"skeleton": "coco17"}, {"window": 0}, {"clips": [np.ones((2, 20, 3)), np.ones((2, 20))]}),
+        *(
+            {"skeleton": "coco17"},
+            {"window": 0},
+            {"clips": [np.ones((2, 20, 3)), np.ones((2, 20))]},
+        ),
     ],
 )
 def test_a_dataset_refuses_parts_that_do_not_fit(fault):

@@ -72,7 +72,9 @@ def test_a_missing_cell_is_a_missing_joint(marker, tmp_path):
     assert_clips(load(saved(tmp_path / "a.csv", rows)), without(CLIP, 2, 1))
 
 
-@pytest.mark.parametrize("row", [None, [2, "wave"], [2, "wave", *[""] * 60], [2, "wave", *[0] * 60]])
+@pytest.mark.parametrize(
+    "row", [None, [2, "wave"], [2, "wave", *[""] * 60], [2, "wave", *[0] * 60]]
+)
 def test_a_frame_with_nobody_in_it_stays(row, tmp_path):
     rows = WIDE[:3] + ([row] if row else []) + WIDE[4:]
     assert_clips(load(saved(tmp_path / "a.csv", rows)), without(CLIP, 2))

@@ -161,7 +161,7 @@ def _best_layout(group: list[Recording], reading: Reading) -> _Layout:
 
 
 def _complaint(shape: tuple[int, ...], reading: Reading) -> str:
-    found = f"{shape[0]:,} rows of {shape[2]}" if shape[1:2] == (1,) else None
+    found = f"{shape[0]:,} rows of {shape[2]}" if shape[1:-1] == (1,) else None
     found = found or f"frames of {' x '.join(map(str, shape[1:]))} values"
     if reading.skeleton is not None:
         return f"{found} do not fit the {len(reading.skeleton)} joints of {reading.skeleton.name}"

@@ -110,7 +110,9 @@ def _time(word: str) -> float:
         return stamp.time if stamp else np.nan
 
 
-def _sequences(name: str, columns: Columns, times: np.ndarray, is_count: bool) -> Iterator[tuple[str, np.ndarray]]:
+def _sequences(
+    name: str, columns: Columns, times: np.ndarray, is_count: bool
+) -> Iterator[tuple[str, np.ndarray]]:
     """The name and rows of each clip. A step back in time starts another clip.
 
     Frames whose numbers never repeat are only out of order, as are people listed one by one.
