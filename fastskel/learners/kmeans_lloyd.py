@@ -18,6 +18,7 @@ from .codebook import BLOCK_ROWS, Codebook, choose_origin, make_codebook
 from .nearest import new_workspace, row_ns, search_block, squared_distance
 
 _FEW_MOVED = 0.7  # above this share, searching the moved centres first does not pay
+_LARGE_NS = 300_000_000
 
 
 class Clustering(NamedTuple):
@@ -105,8 +106,11 @@ def _assign(rows: np.ndarray, step: _Step, bounds: _Bounds, n_jobs: int | None) 
         work = new_workspace(step.everyone)
         call(_assign_range, rows.dtype, rows, step, bounds, start, pending, work)
 
-    # Most rows are skipped in most iterations, hence the discount.
-    map_chunks(assign, len(rows), n_jobs, row_ns(step.movers) / 3, multiple=BLOCK_ROWS)
+    # Most rows are skipped, which is what counts for a small job. A large one is cut up for the
+    # worst case, in which every row is measured twice, so that Ctrl-C is noticed.
+    is_large = len(rows) * row_ns(step.everyone) > _LARGE_NS
+    item_ns = 4 * row_ns(step.everyone) if is_large else row_ns(step.movers) / 3
+    map_chunks(assign, len(rows), n_jobs, item_ns, multiple=BLOCK_ROWS)
 
 
 @kernel
