@@ -10,7 +10,7 @@ ITERATIONS = 25
 
 
 def blobs(n_rows, n_features, n_blobs=40, dtype=np.float32):
-    """Clusters that overlap, so that Lloyd's iterations do not end early."""
+    """Round clusters, which overlap where features are few."""
     rng = np.random.default_rng(0)
     means = rng.normal(size=(n_blobs, n_features))
     rows = means[rng.integers(n_blobs, size=n_rows)] + rng.normal(size=(n_rows, n_features))
@@ -22,7 +22,7 @@ def noise(n_rows, n_features):
     return np.random.default_rng(0).standard_normal((n_rows, n_features), np.float32)
 
 
-def windows(n_rows=8_800, n_joints=20, per_joint=114):
+def windows(all_active=False, n_rows=8_800, n_joints=20, per_joint=114):
     """Rows like Active Joints' windows: runs of similar ones, with half of the joints zero."""
     rng = np.random.default_rng(0)
     n_clips = n_rows // 32
@@ -32,6 +32,7 @@ def windows(n_rows=8_800, n_joints=20, per_joint=114):
     rows += rng.standard_normal(rows.shape, np.float32) / 2
     active = (rng.random((20, n_joints)) < 0.5)[np.arange(n_clips) * 20 // n_clips]
     active ^= rng.random(active.shape) < 0.05
+    active |= all_active
     return (rows * active.repeat(per_joint, 1)[:, None]).reshape(n_clips * 32, -1)
 
 
@@ -113,7 +114,8 @@ def applying(method, rows, k):
 
 GIVEN = {
     "8,800 x 2,280 windows, k = 400": lambda: (windows(), 400),
-    "8,800 x 2,280 dense, k = 400": lambda: (blobs(8_800, 2_280), 400),
+    "8,800 x 2,280 windows, no zeros, k = 400": lambda: (windows(all_active=True), 400),
+    "8,800 x 2,280 converging at once, k = 400": lambda: (blobs(8_800, 2_280), 400),
     "200,000 x 16, k = 64": lambda: (blobs(200_000, 16), 64),
     "200,000 x 16 noise, k = 64": lambda: (noise(200_000, 16), 64),
     "300 x 4, k = 3": lambda: (blobs(300, 4), 3),

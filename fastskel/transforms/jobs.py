@@ -18,6 +18,7 @@ from .._core.vectors import VECTOR_BYTES
 _CACHED_LENGTH = 4096  # a vector of longer signals does not fit in the second-level cache
 _SMALL_SIZE = 1 << 14  # up to this many values, preparing a job costs about as much as running it
 _CHUNK_NS = 20_000_000
+_WAKING_NS = 50_000  # to wake another thread, and to be woken by it
 _COMPLEX = {np.dtype(real): np.result_type(real, np.complex64) for real in (np.float32, np.float64)}
 
 
@@ -99,7 +100,8 @@ def _spread(job: _Job, source: np.ndarray, target: np.ndarray, n_threads: int) -
 
     # Long chunks: threads that first touch one huge page of the result would each clear it.
     width = math.prod(job.work_shape[1:])
-    share = min(total / n_threads, _CHUNK_NS / job.signal_ns)
+    head_start = _WAKING_NS / job.signal_ns  # the last chunk is the shorter by this
+    share = min((total + head_start) / n_threads, _CHUNK_NS / job.signal_ns)
     map_chunks(run, total, n_threads, job.signal_ns, multiple=math.ceil(share / width) * width)
 
 
