@@ -66,7 +66,7 @@ class _PieceCompiler(Compiler):
         key = function, self.state.args
         if key not in self._compiled:
             self._compiled[key] = self._compile_to_ir(function)
-        return self._compiled[key]
+        return self._compiled[key]._replace(metadata={"timers": {}})  # Numba times each use
 
     def _compile_to_ir(self, function: Any) -> Any:
         context = self.state.targetctx
