@@ -100,7 +100,16 @@ def test_the_reports_figures():
 def test_subsets_are_evaluated_alone_and_averaged():
     report = fs.evaluate(Spy(), FOUR, subsets={"first": ["a"], "both": ["a", "b"]})
     assert report.subsets == pytest.approx({"first": 1, "both": 2 / 3})
-    assert report.accuracy == pytest.approx(5 / 6)
+    assert report.accuracy == report.majority_baseline == pytest.approx(5 / 6)
+
+
+@pytest.mark.parametrize("as_numbers", [False, True])
+def test_a_rejected_clip_counts_as_wrong(as_numbers, actions):
+    data = actions.replace(labels=np.arange(80) % 4) if as_numbers else actions
+    report = fs.evaluate(fs.ActionRecognizer(min_confidence=1), data)
+    assert report.classes[-1] == "unknown"
+    assert 20 < report.confusion[:, -1].sum() == round(40 * (1 - report.accuracy))
+    assert "unknown (" in str(report)
 
 
 def test_a_list_of_clips_to_keep(tmp_path):
@@ -118,8 +127,9 @@ def test_one_long_recording_a_class_is_split_in_time():
     assert "windows of 30 frames" in report.notes[0]
 
 
-def test_rows_are_tested_by_whole_runs():
-    fs.evaluate(Spy(), numbered("ab" * 5, n_frames=7), window_frames=1)
+@pytest.mark.parametrize("n_runs", [2, 5])
+def test_rows_are_tested_by_whole_runs(n_runs):
+    fs.evaluate(Spy(), numbered("ab" * n_runs, n_frames=7), window_frames=1)
     assert all(len({frame // 7 for frame in tested}) * 7 == len(tested) for _, tested in Spy.seen)
 
 
@@ -127,8 +137,8 @@ def test_rows_are_tested_by_whole_runs():
     ("labels", "n_frames", "expected"),
     [
         ("abc", 600, 30),
-        ("abc", 58, 11),
-        ("abc", 20, None),
+        ("abc", 150, 30),
+        ("abc", 120, None),
         ("aabb", 90, None),
         ("ab" * 9, 600, None),
     ],
@@ -137,10 +147,10 @@ def test_only_long_and_few_recordings_are_cut(labels, n_frames, expected):
     assert window_length(numbered(labels, n_frames=n_frames)) == expected
 
 
-def test_windows_without_a_tracked_frame_are_left_out():
+def test_windows_cover_every_tracked_frame():
     data = numbered("a", n_frames=13)
     data.clips[0][4:8] = np.nan
-    assert cut_windows(data, 4).names.tolist() == ["clip 0[0:4]", "clip 0[8:12]"]
+    assert cut_windows(data, 4).names.tolist() == ["clip 0[0:4]", "clip 0[8:12]", "clip 0[9:13]"]
 
 
 def test_the_model_is_copied_and_seeded(actions):
@@ -164,6 +174,7 @@ def test_the_model_is_copied_and_seeded(actions):
         (FOUR, {"keep": ["nobody"]}, "names no clip"),
         (FOUR, {"protocol": "given-splits"}, "no splits"),
         (numbered("ab"), {"protocol": "half-subjects"}, "two or more subjects"),
+        (cut_windows(numbered("ab", n_frames=9), 4, 1), {}, "windows of one recording"),
         (fs.Dataset(FOUR.clips), {}, "labels"),
     ],
 )

@@ -238,6 +238,19 @@ def test_saving_and_pickling_keep_everything(labels, tmp_path):
         np.testing.assert_array_equal(copy.oob_decision_function_, forest.oob_decision_function_)
 
 
+def test_named_columns_in_another_order_are_refused(tmp_path):
+    class Frame(list):
+        columns = ("a", "b")
+
+    X = Frame([[0, 1], [1, 0]])
+    one_tree().fit(X, [0, 1]).save(tmp_path / "forest.fsk")
+    forest = fs.load_model(tmp_path / "forest.fsk")
+    assert forest.score(X, [0, 1]) == 1
+    X.columns = ("b", "a")
+    with pytest.raises(ValueError, match="other columns"):
+        forest.predict(X)
+
+
 def test_one_class_and_one_sample():
     assert Forest(3).fit([[1.0]], ["only"]).predict(np.zeros((70, 1))).tolist() == 70 * ["only"]
 
@@ -290,6 +303,7 @@ def test_bad_shapes_and_labels_are_refused():
         (lambda: Forest(1).fit(X[:0], y[:0]), "0 sample"),
         (lambda: Forest(1).fit(X, y[:3]), "expected 4 labels"),
         (lambda: Forest(1).fit(X, ["a", 1, "b", 2]), "all strings or all integers"),
+        (lambda: Forest(1).fit(X, y).score(X, y.astype(str)), "one kind is text"),
         (lambda: Forest(1).fit(X, [0.5, 1, 1, 2]), "continuous"),
         (lambda: Forest(1).fit(X, y, [1, 1, -1, 1]), "sample_weight"),
     ]:

@@ -204,3 +204,13 @@ def test_agrees_with_hmmlearn():
     assert_allclose(ours.score(sequences), theirs.score(*stacked))
     assert_allclose(ours.decode(sequences)[0].sum(), theirs.decode(*stacked)[0])
     assert_allclose(np.vstack(ours.predict_proba(sequences)), theirs.predict_proba(*stacked))
+
+
+def test_a_long_impossible_sequence_has_no_posteriors():
+    model = fs.DiscreteHMM.from_parameters([1, 0], [[0.9, 0.1], [0, 1]], [[1, 0], [0, 1]])
+    assert not model.predict_proba([np.r_[0, 1, 0, np.ones(5000, int)]])[0].any()
+
+
+def test_a_column_with_lengths_is_not_taken_for_one_step_sequences():
+    with pytest.raises(ValueError, match="list of sequences"):
+        fs.DiscreteHMM(2).fit(np.arange(6)[:, None] % 2, [3, 3])

@@ -70,6 +70,17 @@ class Estimator:
                 f"{n_features} features as input"
             )
 
+    def _keep_column_names(self, X: Any) -> None:
+        vars(self).pop("feature_names_in_", None)
+        if (names := list(getattr(X, "columns", ()))) and all(isinstance(n, str) for n in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _require_same_columns(self, X: Any) -> None:
+        """Columns are read by position, so a data frame in another order would be misread."""
+        learned = getattr(self, "feature_names_in_", None) if hasattr(X, "columns") else None
+        if learned is not None and list(X.columns) != learned.tolist():
+            raise ValueError("X has other columns than in fit; pass X[model.feature_names_in_]")
+
     def _state(self) -> dict[str, Any]:
         """What `fit` learned, as JSON values, arrays and fitted estimators."""
         raise NotImplementedError
@@ -84,12 +95,15 @@ class Estimator:
         params = self.get_params()
         if isinstance(params.get("random_state"), np.random.Generator | np.random.RandomState):
             params["random_state"] = None
-        return {"class": type(self).__name__, "params": params, "state": self._state()}
+        saved = {"class": type(self).__name__, "params": params, "state": self._state()}
+        return saved | {"columns": getattr(self, "feature_names_in_", None)}
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         model = cls().set_params(**saved["params"])
         model._restore(saved.part("state"))
+        if "columns" in saved:
+            model.feature_names_in_ = saved.labels("columns")
         return model
 
     def save(self, path: PathLike) -> None:
@@ -111,7 +125,10 @@ class Classifier(Estimator):
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of samples that are labelled right."""
         predicted = self.predict(X)
-        is_right = predicted == as_labels(y, len(predicted))
+        truth = as_labels(y, len(predicted))
+        if isinstance(truth[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError("of the given labels and the model's, one kind is text and one is not")
+        is_right = predicted == truth
         return float(np.average(is_right, weights=as_weights(sample_weight, len(predicted))))
 
     def __sklearn_tags__(self) -> Any:

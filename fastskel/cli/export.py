@@ -23,5 +23,7 @@ def run(args: argparse.Namespace) -> None:
     model = load_model(args.model)
     paths = export(model, args.output, args.name, cpu=args.cpu, target=args.target)
     if not any(path.suffix == ".py" for path in paths):
-        console.say("note: no C compiler for this target was found, so no shared library was made")
+        console.say(
+            "note: without a working C compiler for this target, no shared library was made"
+        )
     console.show(args, {"files": list(map(str, paths))}, "\n".join(map(str, paths)))

@@ -76,13 +76,15 @@ def _hmm() -> None:
     model.predict_proba(sequences)
     model.decode(sequences)
     model.sample(2)
+    one_way = fs.DiscreteHMM.from_parameters([1, 0], [[0.9, 0.1], [0, 1]], np.eye(2) * 0.98 + 0.01)
+    one_way.predict_proba([np.repeat([1, 0], [300, 600])])  # too unlikely to be scaled
 
 
 def _transforms() -> None:
     for transform in (fs.haar, fs.ihaar, fs.dct, fs.idct, fs.rfft):
         for dtype in (np.float32, np.float64):
-            for length in (8, 1024):
-                transform(np.zeros((20, length), dtype))
+            for shape in ((8,), (1024,), (100, 1024)):
+                transform(np.zeros(shape, dtype))
 
 
 # Each calls every kernel of its subject, with every type that the kernel is compiled for.

@@ -89,7 +89,7 @@ def _first_fault(batch: Packed, allow_untracked: bool) -> tuple[int, int]:
 
 
 def pack(clips: Clips, *, allow_untracked: bool = False) -> Packed:
-    """Check a list of clips, or one 4-D array, and lay it out for kernels.
+    """Check a list of clips, one 4-D array or a Dataset, and lay it out for kernels.
 
     The result may share memory with the input, so kernels never write to it.
     """
@@ -112,6 +112,7 @@ def pack(clips: Clips, *, allow_untracked: bool = False) -> Packed:
 
 
 def _concatenate(clips: Clips) -> Packed:
+    clips = getattr(clips, "clips", clips)  # of a Dataset
     if isinstance(clips, str) or not hasattr(clips, "__len__"):
         raise ValueError(
             f"clips must be a list of arrays or a 4-D array, not {type(clips).__name__}"

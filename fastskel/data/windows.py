@@ -19,8 +19,8 @@ _TRAINING_OVERLAP = 4  # training windows start this many times in a window's le
 def window_length(data: Dataset, window_frames: WindowFrames = "auto") -> int | None:
     """The length to cut `data` into, or None.
 
-    "auto" cuts what looks like actions repeated at length: one recording a class, or a few of at
-    least ten seconds of video each.
+    "auto" cuts what looks like actions repeated at length: one recording a class of five
+    seconds of video or more, or a few of ten seconds. Anything shorter may be a single action.
     """
     if window_frames != "auto":
         return None if window_frames is None else whole_number("window_frames", window_frames)
@@ -28,7 +28,7 @@ def window_length(data: Dataset, window_frames: WindowFrames = "auto") -> int | 
         return None
     per_class = np.median(np.unique(data.labels, return_counts=True)[1])
     lengths = [len(clip) for clip in data.clips]
-    if (per_class < 2 and np.median(lengths) >= _SHORTEST * _WINDOWS_PER_RECORDING) or (
+    if (per_class < 2 and np.median(lengths) >= 5 * _LONGEST) or (
         per_class <= 5 and np.median(lengths) >= 10 * _LONGEST
     ):
         return int(np.clip(min(lengths) // _WINDOWS_PER_RECORDING, _SHORTEST, _LONGEST))
@@ -42,14 +42,15 @@ def training_windows(data: Dataset, length: int) -> Dataset:
 def cut_windows(data: Dataset, length: int, step: int | None = None) -> Dataset:
     """Windows of `length` frames every `step` (by default end to end), named `clip[start:stop]`.
 
-    A clip shorter than a window stays whole. A window with no tracked frame is left out.
+    The last window ends with its clip, so every frame is in one. A clip shorter than a window
+    stays whole. A window with no tracked frame is left out.
     """
     length = whole_number("length", length)
     step = length if step is None else whole_number("step", step)
     spans = (
         (index, start, min(start + length, len(clip)))
         for index, clip in enumerate(data.clips)
-        for start in range(0, max(len(clip) - length, 0) + 1, step)
+        for start in (*range(0, len(clip) - length, step), max(len(clip) - length, 0))
     )
     return cut_spans(data, spans).replace(window=length)
 

@@ -1,5 +1,6 @@
 """The results of an evaluation."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -43,6 +44,7 @@ class Report:
     """What `evaluate` measured. Accuracies are shares from 0 to 1; `print` gives a summary.
 
     Attributes:
+        classes: the sorted labels, then any other answer that was given, such as "unknown".
         shuffled_accuracy: beside folds in blocks of file order, what shuffled folds give.
         notes: what was done to the data, and what weakens the result.
     """
@@ -67,15 +69,20 @@ class Report:
 
     @property
     def majority_baseline(self) -> float:
-        """The accuracy of always answering the commonest class."""
-        return float(self.confusion.sum(axis=1).max() / self.confusion.sum())
+        """The accuracy of always answering the commonest class; with subsets, their mean."""
+        truths = defaultdict(list)
+        for fold in self.folds:
+            truths[fold.subset] += fold.truth.tolist()
+        return float(np.mean([max(Counter(t).values()) / len(t) for t in truths.values()]))
 
     @cached_property
     def confusion(self) -> np.ndarray:
         """Counts over all folds: rows are true classes, columns predicted ones."""
         counts = np.zeros((len(self.classes), len(self.classes)), int)
+        places = {label: place for place, label in enumerate(self.classes.tolist())}
         for fold in self.folds:
-            np.add.at(counts, tuple(self.classes.searchsorted([fold.truth, fold.predicted])), 1)
+            for truth, predicted in zip(fold.truth.tolist(), fold.predicted.tolist(), strict=True):
+                counts[places[truth], places[predicted]] += 1
         return counts
 
     @property

@@ -73,10 +73,15 @@ def evaluate(
     n_folds, first_seed = whole_number("n_folds", n_folds, 2), whole_number("seed", random_state, 0)
     seeds = range(first_seed, first_seed + whole_number("repeats", repeats, 1, 10_000))
 
+    is_by_clip = protocol in ("k-fold", *_RANDOM_SHARES)
+    if data.window and is_by_clip:
+        raise ValueError(
+            f"{protocol} would train and test on windows of one recording; evaluate the whole "
+            f"recordings, with window_frames={data.window}"
+        )
     if window := window_length(data, window_frames):
         notes.append(f"cut into windows of {window} frames; no frame both trains and tests")
-        if protocol in ("k-fold", *_RANDOM_SHARES):
-            data = _split_in_time(data, n_folds, window)
+        data = _split_in_time(data, n_folds, window) if is_by_clip else data
     parts = split_by_subset(data, subsets)
 
     def run(split: Callable[[Dataset, Plan], Splits]) -> list[Fold]:
@@ -101,15 +106,23 @@ def evaluate(
         protocol += " in blocks of file order"
         folds, shuffled = run(blocked_folds), mean_accuracy(folds)
     classes = np.unique(np.concatenate([np.asarray(part.labels) for part in parts.values()]))
+    answers = dict.fromkeys(label for fold in folds for label in fold.predicted.tolist())
+    if rejections := [label for label in answers if label not in set(classes.tolist())]:
+        classes = np.array([*classes.tolist(), *rejections], dtype=object)
     return Report(repr(model), protocol, classes, folds, shuffled, list(dict.fromkeys(notes)))
 
 
 def _split_in_time(data: Dataset, n_folds: int, window: int) -> Dataset:
-    """Cut the recordings of a class that has too few to go round the folds into stretches."""
+    """Cut the recordings of a class that has too few to go round the folds into stretches.
+
+    A static pose hardly changes along a run of rows, so runs stay whole if the class has another.
+    """
     _, codes, counts = np.unique(np.asarray(data.labels), return_inverse=True, return_counts=True)
     spans = []
     for index, clip in enumerate(data.clips):
-        n_pieces = max(1, min(-(-n_folds // counts[codes[index]]), len(clip) // window))
+        count = counts[codes[index]]
+        wanted = 1 if window == 1 and count > 1 else -(-n_folds // count)
+        n_pieces = max(1, min(wanted, len(clip) // window))
         edges = np.arange(n_pieces + 1) * len(clip) // n_pieces
         spans += [(index, start, stop) for start, stop in pairwise(edges.tolist())]
     return cut_spans(data, spans)
@@ -144,15 +157,8 @@ def _run_trial(model: Any, trial: Trial, window: int | None) -> Fold:
         train, test = training_windows(train, window), cut_windows(test, window)
     given = train if isinstance(model, Estimator) else train.clips
     _, fit_seconds = timed(model.fit, given, train.labels)
-    (predicted, shares), seconds = timed(_predict, model, test.clips)
-    return Fold(
-        trial.name, trial.subset, model, train.names, test, predicted, shares, fit_seconds, seconds
-    )
-
-
-def _predict(model: Any, clips: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The most probable labels, and their probabilities."""
-    if not hasattr(model, "predict_proba"):
-        return np.asarray(model.predict(clips)), np.ones(len(clips))
-    probabilities = model.predict_proba(clips)
-    return model.classes_[probabilities.argmax(1)], probabilities.max(1)
+    predicted, predict_seconds = timed(model.predict, test.clips)
+    has_shares = hasattr(model, "predict_proba")
+    shares = model.predict_proba(test.clips).max(axis=1) if has_shares else np.ones(len(test))
+    outcome = np.asarray(predicted), shares, fit_seconds, predict_seconds
+    return Fold(trial.name, trial.subset, model, train.names, test, *outcome)

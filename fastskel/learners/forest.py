@@ -105,6 +105,7 @@ class RandomForestClassifier(Classifier):
         ensemble = Ensemble.join(grown, rows.shape[1])
         self._set_out_of_bag((judge.accuracy(), judge.shares()) if judge else None)
         self._set_fitted(classes, ensemble, _importances(grown, rows.shape[1]))
+        self._keep_column_names(X)
         return self
 
     def _grow(
@@ -199,6 +200,7 @@ class RandomForestClassifier(Classifier):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The mean over the trees of each class's share of the leaf that a row falls in."""
         self._require_fitted()
+        self._require_same_columns(X)
         rows = checks.as_rows(X)
         self._require_features(rows, self._ensemble.trees.n_features)
         return self._ensemble.shares(rows, self.n_jobs)

@@ -159,6 +159,7 @@ def exact_expectation(
         _carry(logs.onward, logs.emissions, symbols[::-1][block].copy(), betas[block.start :])
     score = float(np.logaddexp.reduce(priors[-1]))
     if score == -math.inf:
+        posteriors[:] = 0  # a scaled pass may have got part of the way
         return score
     betas = betas[-2::-1]
     for block in share.blocks(steps, size):

@@ -37,6 +37,11 @@ def pack_sequences(sequences: SequenceList, n_symbols: int) -> Sequences:
     if isinstance(sequences, str) or not hasattr(sequences, "__len__") or not len(sequences):
         raise ValueError("sequences must be a list of at least one sequence of whole numbers")
     if isinstance(sequences, np.ndarray) and sequences.ndim == 2 and sequences.size:
+        if sequences.shape[1] == 1 < len(sequences):
+            raise ValueError(
+                "a column of symbols is ambiguous; pass a list of sequences, such as "
+                "np.split(X.ravel(), np.cumsum(lengths)[:-1])"
+            )
         symbols = np.asarray(sequences).ravel()
         offsets = np.arange(len(sequences) + 1) * sequences.shape[1]
     else:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -50,15 +51,15 @@ def export(
             raise ValueError(f"{path} is not from an earlier export; choose another name or folder")
 
     code = compile_object(interface, name, cpu, target)
-    files = {f"{name}.o": code, f"{name}.h": bindings.header(interface, name).encode()}
     suffix = ".dylib" if sys.platform == "darwin" and is_host(target) else ".so"
     library_name = f"lib{name}{suffix}"
+    if (folder / f"{name}.py").exists():  # an earlier export's, which would serve the old model
+        (folder / f"{name}.py").unlink()
+        (folder / library_name).unlink(missing_ok=True)
+    files = {f"{name}.o": code, f"{name}.h": bindings.header(interface, name).encode()}
     if library := _link(code, target):
         files[library_name] = library
         files[f"{name}.py"] = bindings.python_module(interface, name, library_name).encode()
-    elif (folder / f"{name}.py").exists():  # an earlier export's, which would serve the old model
-        (folder / f"{name}.py").unlink()
-        (folder / library_name).unlink(missing_ok=True)
     folder.mkdir(parents=True, exist_ok=True)
     for file_name, content in files.items():
         with replacing(folder / file_name) as file:
@@ -67,7 +68,7 @@ def export(
 
 
 def _link(code: bytes, target: str | None) -> bytes | None:
-    """The object as a shared library, or None without a compiler for the target."""
+    """The object as a shared library, or None without a working compiler for the target."""
     names = ("cc", "gcc", "clang") if is_host(target) else (f"{target}-gcc",)
     compiler = next(filter(None, map(shutil.which, names)), None)
     if compiler is None or sys.platform == "win32":
@@ -77,5 +78,6 @@ def _link(code: bytes, target: str | None) -> bytes | None:
         command = [compiler, "-shared", "-o", "library", "model.o", "-lm"]
         linked = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
         if linked.returncode:
-            raise OSError(f"{compiler} could not link the shared library: {linked.stderr}")
+            warnings.warn(f"{compiler} could not link: {linked.stderr.strip()}", stacklevel=3)
+            return None
         return Path(scratch, "library").read_bytes()

@@ -171,10 +171,12 @@ def encode_clips(
     def run(start: int, stop: int) -> np.ndarray:
         longest = int(n_frames[start:stop].max())
         work = aligned_empty(width * LANES + prepared_size(encoder, longest))
-        out = np.empty(((stop - start) * most_windows(encoder, longest), width), np.float32)
-        return out[
-            : _encode_clips(encoder, batch, picks[start:stop], lengths[start:stop], out, work)
-        ]
+        out = np.empty(
+            (sum(most_windows(encoder, n) for n in n_frames[start:stop].tolist()), width),
+            np.float32,
+        )
+        n_points = _encode_clips(encoder, batch, picks[start:stop], lengths[start:stop], out, work)
+        return out[:n_points]
 
     return np.concatenate(map_chunks(run, len(picks), n_jobs, clip_ns(encoder, batch))), lengths
 

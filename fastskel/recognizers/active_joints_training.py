@@ -10,7 +10,7 @@ from ..features.windows_tiles import as_multiplier
 from ..learners.hmm_sequences import Sequences
 from ..learners.hmm_training import Parameters, equal_stages, expected_counts, left_to_right
 from ..learners.kmeans import KMeans
-from .active_joints_encoder import Encoder, most_windows
+from .active_joints_encoder import Encoder
 from .active_joints_space import discriminant_axes, encode_clips, principal_projection
 
 LLOYD_ITERATIONS = 10
@@ -43,8 +43,9 @@ def learn_codebook(
     n_jobs: int | None,
 ) -> Codebook:
     order = rng.permutation(batch.n_clips)
-    at_once = max(1, _WINDOWS_AT_ONCE // most_windows(encoder, batch.longest(0, batch.n_clips)))
-    picks = order[:at_once]
+    n_windows = -(-np.minimum(np.diff(batch.offsets)[order], encoder.max_frames) // encoder.step)
+    rounds = (n_windows.cumsum() - 1) // _WINDOWS_AT_ONCE
+    picks, *later = np.split(order, np.flatnonzero(np.diff(rounds)) + 1)
     projection = principal_projection(encoder, batch, picks, rng, n_jobs)
     encoder = encoder._replace(projection=as_multiplier(projection))
     points, lengths = encode_clips(encoder, batch, picks, n_jobs)
@@ -57,9 +58,9 @@ def learn_codebook(
     kmeans = KMeans(n_clusters, max_iter=LLOYD_ITERATIONS, random_state=rng, n_jobs=n_jobs)
     sequences = np.split(kmeans.fit(points).labels_, lengths.cumsum()[:-1])
     encoder = encoder._replace(projection=as_multiplier(projection))
-    for start in range(at_once, batch.n_clips, at_once):
-        progress.report("quantising", start, batch.n_clips)
-        points, lengths = encode_clips(encoder, batch, order[start : start + at_once], n_jobs)
+    for done, picks in enumerate(later, 1):
+        points, lengths = encode_clips(encoder, batch, picks, n_jobs)
+        progress.report("quantising", done, len(later))
         sequences += np.split(kmeans.predict(points), lengths.cumsum()[:-1])
     return Codebook(projection, kmeans, [sequences[place] for place in order.argsort()])
 

@@ -95,12 +95,16 @@ def _vertical(frames: np.ndarray, body: Skeleton) -> tuple[int, float]:
         return seen.mean(axis=0) if len(seen) else np.full(frames.shape[2], np.nan)
 
     trunk = centre(_UPPER) - centre(_LOWER)
-    is_image = frames.shape[2] == 2 or any(body.find(name) is not None for name in _FROM_IMAGES)
+    if (
+        any(body.find(name) is not None for name in _FROM_IMAGES)
+        and np.nanmedian(frames[..., 1]) > 0
+    ):
+        return 1, -1  # in a picture, even of a handstand
     if abs(trunk[1]) > 0.5 * np.linalg.norm(trunk):
         return 1, np.sign(trunk[1])
-    if not is_image and trunk[2] > 0.8 * np.linalg.norm(trunk):
-        return 2, 1
-    return 1, -1 if is_image else 1
+    if frames.shape[2] == 2:
+        return 1, -1
+    return (2, 1) if trunk[2] > 0.8 * np.linalg.norm(trunk) else (1, 1)
 
 
 def _draw(ax: Axes, poses: np.ndarray, body: Skeleton) -> list[Any]:
