@@ -27,6 +27,7 @@ def folder_of(root, names):
         ("s01/clap/a s02/wave/a", ["clap", "wave"], [1, 2]),
         ("clap/person3/a wave/person10/a", ["clap", "wave"], [3, 10]),
         ("clap/0/pose clap/1/pose wave/0/pose", ["clap", "clap", "wave"], None),
+        ("__idle__/a license/a", ["__idle__", "license"], None),
         ("clap wave", ["clap", "wave"], None),
         ("clap_s1_1 clap_s2_1 wave_s1_take2", ["clap", "clap", "wave"], [1, 2, 1]),
         ("clip1 clip2", None, None),

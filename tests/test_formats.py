@@ -96,6 +96,13 @@ def test_landmarks_in_one_file_in_lines_or_in_a_file_a_frame(frame, tmp_path):
         assert_clips(load(tmp_path / name), without(clip, 0))
 
 
+def test_numbered_json_frames_may_skip(tmp_path):
+    frames = {number: landmarks(CLIP[number]) for number in (0, 1, 3, 4, 5)}
+    listed = {"frames": [{"frame": number, "landmarks": pose} for number, pose in frames.items()]}
+    for content in (frames, listed):
+        assert_clips(load(saved(tmp_path / "a.json", json.dumps(content))), without(CLIP, 2))
+
+
 def test_holistic_landmarks(tmp_path):
     clip = body("holistic543")
     frames = [

@@ -54,6 +54,13 @@ def test_a_gap_in_time_splits(tmp_path):
     assert [len(clip) for clip in load(path, max_gap=1000).clips] == [925]
 
 
+def test_frame_arrays_with_an_axis_for_people(tmp_path):
+    actor, far = person(200, speed=2), person(900, 30)
+    for frame in range(N_FRAMES):
+        np.save(tmp_path / f"{frame}.npy", [actor[frame], far[frame]][:frame][:: (-1) ** frame])
+    assert_clips(load(tmp_path), without(actor, 0))
+
+
 def test_openpose_frames(tmp_path):
     actor, far = person(200, speed=2, skeleton="body25"), person(900, 30, skeleton="body25")
     for frame in range(N_FRAMES):

@@ -20,6 +20,8 @@ LAYOUTS = {
     "no header": flat(CLIP),
     "pandas": [["", *range(60)], *([i, *row] for i, row in enumerate(flat(CLIP)))],
     "frame and time": [[i + 7, i / 30, *row] for i, row in enumerate(flat(CLIP))],
+    "epoch milliseconds": [[17 * 10**11 + 33 * i, *row] for i, row in enumerate(flat(CLIP))],
+    "frame, no joint": [[row[0], *row[2:]] for row in LONG[1:]],
     "a joint a row": CLIP.reshape(-1, 3).tolist(),
 }
 SAVED_AS = {
@@ -121,6 +123,8 @@ def test_a_label_column_without_a_header(tmp_path):
     assert load(saved(tmp_path / "a.csv", rows)).labels.tolist() == ["a", "b"]
     rows = [[*row, i // 3] for i, row in enumerate(flat(CLIP))]
     assert load(saved(tmp_path / "a.csv", rows), label_column=61).labels.tolist() == [0, 1]
+    with pytest.raises(ValueError, match="label_column"):
+        load(saved(tmp_path / "a.csv", [row[-1:] + row[:-1] for row in rows]))
 
 
 @pytest.mark.parametrize(
@@ -141,6 +145,15 @@ def test_columns_that_divide_and_order_frames(column, cells, parts, tmp_path):
     rows = [[column, *NAMES], *([a, *b] for a, b in zip(cells, flat(CLIP), strict=True))]
     parts = parts or [[0, 1, 2], [3, 4, 5]]
     assert_clips(load(saved(tmp_path / "a.csv", rows)), *(CLIP[list(part)] for part in parts))
+
+
+@pytest.mark.parametrize("column", ["frame", "time"])
+def test_rows_that_share_a_time_are_two_people_only_if_apart(column, tmp_path):
+    still = CLIP[:1].repeat(6, 0)
+    rows = [[column, *NAMES], *([i // 2, *row] for i, row in enumerate(flat(still)))]
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), still)
+    rows[2::2] = [[i, *(still[0] / 2 + 5).ravel()] for i in range(3)]
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), still[:3])
 
 
 def test_appended_files_and_totals_are_not_frames(tmp_path):

@@ -17,6 +17,7 @@ import numpy as np
 from .._core.archive import Saved
 from ..data.intake import Intake
 from ..data.skeleton import saved_skeleton
+from .people import Crowd
 from .recording import Reading, Recording, Source, Span, Take, require_size
 from .timeline import Timeline, arrange, gather
 
@@ -30,7 +31,8 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, tokenize.Toke
 
 def is_frame_file(path: Path) -> bool:
     with open(path, "rb") as file:
-        return _is_frame(_header(path, file)[0])
+        shape = _header(path, file)[0]
+    return _is_frame(shape) or (len(shape) == 3 and shape[0] <= 1)  # (people, joints, values)
 
 
 def _is_frame(shape: tuple[int, ...]) -> bool:
@@ -45,15 +47,18 @@ def read_npy(source: Source, reading: Reading) -> Recording:
     if len(arrays) == 1:
         return _clips(source, "npy", _numbers(source.path, arrays[0]))
     seen = [index for index, array in enumerate(arrays) if array.size] or [0]
-    for index in seen:
-        if arrays[index].shape != arrays[seen[0]].shape or arrays[index].dtype.kind not in "fiu":
+    people = [arrays[i] if arrays[i].ndim == 3 else arrays[i][None] for i in seen]
+    for index, each in zip(seen, people, strict=True):
+        if each.shape[1:] != people[0].shape[1:] or each.dtype.kind not in "fiu":
             raise ValueError(
-                f"{source.frame_files[index]} holds {arrays[index].dtype} {arrays[index].shape}, "
-                f"but the other frames are numbers of shape {arrays[seen[0]].shape}"
+                f"{source.frame_files[index]} holds {each.dtype} {arrays[index].shape}, "
+                f"but the other frames are numbers of shape {people[0].shape[1:]}"
             )
-    poses = _numbers(source.path, np.array([arrays[index] for index in seen]))
-    timeline = Timeline(np.array(source.times), np.array(seen), source.is_count)
-    frames, takes = gather(source.name, poses, list(arrange(source.name, timeline, reading)))
+    poses = _frames(source, _numbers(source.path, np.concatenate(people)))
+    owners = np.repeat(seen, list(map(len, people)))
+    timeline = Timeline(np.array(source.times), owners, source.is_count)
+    crowd = Crowd.of(poses, "xy") if len(poses) > len(seen) else None
+    frames, takes = gather(source.name, poses, list(arrange(source.name, timeline, reading, crowd)))
     return Recording(source.path, "npy", frames, takes)
 
 
@@ -83,7 +88,9 @@ def _clips(source: Source, format: str, values: np.ndarray) -> Recording:
     """One frame, one clip, or clips of equal length."""
     values = values[None] if _is_frame(values.shape) else values
     if values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4):
-        return Recording(source.path, format, values, [Take(source.name, 0, len(values))])
+        return Recording(
+            source.path, format, _frames(source, values), [Take(source.name, 0, len(values))]
+        )
     frames = values.reshape(-1, *values.shape[2:])
     return _packed_clips(source, frames, np.full(len(values), values.shape[1]), format)
 
@@ -91,17 +98,21 @@ def _clips(source: Source, format: str, values: np.ndarray) -> Recording:
 def _packed_clips(
     source: Source, frames: np.ndarray, lengths: np.ndarray, format: str = "npz"
 ) -> Recording:
-    if frames.ndim < 2 or frames.shape[2:] not in ((), (2,), (3,), (4,)) or frames.shape[1] < 2:
-        raise ValueError(
-            f"{source.path}: a frame has shape {frames.shape[1:]}; "
-            "the axes must be (clips,) frames, joints, values"
-        )
     is_valid = lengths.ndim == 1 and lengths.dtype.kind in "iu" and bool(np.all(lengths > 0))
     if not is_valid or sum(lengths.tolist()) != len(frames):
         raise ValueError(f"{source.path}: lengths must be positive and add up to {len(frames)}")
     bounds = pairwise([0, *lengths.cumsum().tolist()])
     takes = [Take(f"{source.name}/{index}", *at) for index, at in enumerate(bounds)]
-    return Recording(source.path, format, frames, takes)
+    return Recording(source.path, format, _frames(source, frames), takes)
+
+
+def _frames(source: Source, frames: np.ndarray) -> np.ndarray:
+    if frames.ndim < 2 or frames.shape[2:] not in ((), (2,), (3,), (4,)) or frames.shape[1] < 2:
+        raise ValueError(
+            f"{source.path}: a frame has shape {frames.shape[1:]}; "
+            "the axes must be (clips,) frames, joints, values, with at least two joints"
+        )
+    return frames
 
 
 def _describe(recording: Recording, arrays: dict[str, np.ndarray]) -> None:

@@ -59,7 +59,7 @@ def _name_joints(names: tuple[str, ...]) -> tuple[Skeleton | None, list[int]]:
 
 def _standard_name(joint: str) -> str:
     """`LShoulder` and `ShoulderLeft` become `left_shoulder`."""
-    words = plain_name(joint).removeprefix("joint_").removeprefix("pose_").split("_")
+    words = re.sub("^((joint|type|pose|landmark)_)+", "", plain_name(joint)).split("_")
     sides = [_SIDES[word] for word in words if word in _SIDES]
     name = "_".join(sides + [word for word in words if word not in _SIDES])
     return _STANDARD_NAMES.get(name, name)
@@ -161,18 +161,16 @@ def _best_layout(group: list[Recording], reading: Reading) -> _Layout:
 
 
 def _complaint(shape: tuple[int, ...], reading: Reading) -> str:
-    found = f"{shape[0]:,} rows of {shape[2]}" if shape[1:-1] == (1,) else None
-    found = found or f"frames of {' x '.join(map(str, shape[1:]))} values"
+    found = f"frames of {' x '.join(map(str, shape[1:]))} values"
+    found = f"{shape[0]:,} rows of {shape[2]} values" if shape[1:-1] == (1,) else found
     if reading.skeleton is not None:
         return f"{found} do not fit the {len(reading.skeleton)} joints of {reading.skeleton.name}"
-    ways = [f"{shape[1] // size} x {size}" for size in (2, 3, 4) if shape[1] % size == 0]
-    if len(shape) == 2 and not ways:
-        return f"{found} are no whole number of joints; name the columns (frame, label, nose_x ...)"
-    return (
-        f"{found}{' (' + ' or '.join(ways) + '?)' if len(shape) == 2 else ''} match no known "
-        "skeleton; give the option skeleton (a name, a JSON file or the number of joints)"
-        + (f" or coords ({', '.join(COORDS)})" if len(shape) == 2 else "")
-    )
+    mend = "give the option skeleton (a name, a JSON file or the number of joints)"
+    if len(shape) == 2:
+        ways = [f"{shape[1] // size} x {size}" for size in (2, 3, 4) if shape[1] % size == 0]
+        found += f" ({' or '.join(ways)}?)" * bool(ways)
+        mend += f" or coords ({', '.join(COORDS)}), and label_column if a column holds labels"
+    return f"{found} match no known skeleton; {mend}"
 
 
 def _layouts(

@@ -20,6 +20,7 @@ _POSE_KEYS = (
     *("people", "pose_keypoints_2d", "keypoints", "pose_keypoints", "pose_landmarks"),
     *("poseLandmarks", "landmarks", "landmark", "hand_landmarks", "pose", "joints"),
 )
+_FRAME_KEYS = ("frame", "frame_id", "frame_idx", "frame_index", "frame_number")
 _HOLISTIC = {
     "pose_landmarks": 33,
     "face_landmarks": 468,
@@ -53,11 +54,13 @@ def read_json(source: Source, reading: Reading) -> Recording:
     if format == "openpose" and any(map(_has_hands_or_face, frames[::8])):
         reading.notes.append("OpenPose's hand and face points were not read")
     owners = np.arange(len(frames)).repeat(list(map(len, people)))
-    is_crowd = format != "landmarks" or len(poses) > len(frames) - people.count([])
     values, arranged = recording.values, []
     for name, timeline, members in _timelines(source, format, frames, owners):
+        is_crowd = format in _MAKERS_SKELETONS or not np.diff(timeline.frames).all()
+        if is_crowd and values.ndim < 3:
+            raise ValueError(f"{source.path} has several people a frame, so a joint must be [x, y]")
         crowd = Crowd.of(values[members], recording.coords or "") if is_crowd else None
-        for title, picks in arrange(name, timeline, reading, crowd if values.ndim == 3 else None):
+        for title, picks in arrange(name, timeline, reading, crowd):
             arranged.append((title, np.where(picks < 0, -1, members[picks])))
     recording.values, recording.takes = gather(source.name, values, arranged)
     return recording
@@ -83,12 +86,20 @@ def _parse(path: Path | str) -> Any:
 
 def _frames_of(content: Any) -> list[Any] | None:
     """The frames in a file, or None if the file is one frame."""
+    if isinstance(content, dict) and _is_numbered(content):
+        return [{"frame": int(number), "pose": pose} for number, pose in content.items()]
     if isinstance(content, dict):
         content = content.get("frames")
     if not isinstance(content, list) or not content:
         return None
     first = next(filter(None, content), None)
     return None if _is_number(first) or _is_point(first) else content
+
+
+def _is_numbered(content: dict[str, Any]) -> bool:
+    """Whether an object maps frame numbers to frames."""
+    are_numbers = all(key.isdecimal() and len(key) < 16 for key in content)
+    return bool(content) and are_numbers and not any(map(_is_point, content.values()))
 
 
 def _is_number(value: Any) -> bool:
@@ -150,6 +161,8 @@ def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
         if isinstance(point, dict):
             _read_points(recording, poses, point)
         elif isinstance(point, list):
+            if not 2 <= len(point) <= 4:
+                raise ValueError(f"a joint has {len(point)} values")
             recording.values = np.array(poses, np.float32).reshape(len(poses), -1, len(point))
         elif poses:
             numbers = np.fromiter(chain.from_iterable(poses), float, len(poses) * len(poses[0]))
@@ -198,6 +211,16 @@ def _fault(source: Source, frames: list[Any], error: Exception) -> str:
     return f"{source.path} does not hold poses: {error}"
 
 
+def _frame_numbers(frames: list[Any]) -> list[Any]:
+    """The numbers that the entries carry, if they never fall; otherwise their places."""
+    for key in _FRAME_KEYS:
+        if type(frames[0]) is dict and key in frames[0]:
+            numbers: list[Any] = [frame.get(key) if type(frame) is dict else None for frame in frames]
+            if all(type(n) is int and abs(n) < 2**53 for n in numbers) and numbers == sorted(numbers):
+                return numbers
+    return list(range(len(frames)))
+
+
 def _timelines(
     source: Source, format: str, frames: list[Any], owners: np.ndarray
 ) -> list[tuple[str, Timeline, np.ndarray]]:
@@ -206,18 +229,19 @@ def _timelines(
     if source.frame_files:
         return [(source.name, Timeline(np.array(source.times), owners, source.is_count), everyone)]
     if format != "alphapose":
-        return [(source.name, Timeline(np.arange(len(frames)), owners, True), everyone)]
+        times, places, _ = Timeline.of(_frame_numbers(frames), True)
+        return [(source.name, Timeline(times, places[owners], True), everyone)]
     images = [str(frame.get("image_id")) if type(frame) is dict else "" for frame in frames]
-    places = {image: place for place, image in enumerate(dict.fromkeys(images))}
+    shots = {image: place for place, image in enumerate(dict.fromkeys(images))}
     stamps = [
         stamp_of(image.rpartition(".")[0] or image) or Stamp("", place, False)
-        for image, place in places.items()
+        for image, place in shots.items()
     ]
-    prefixes, times, are_counts = zip(*stamps, strict=True)
+    prefixes, moments, are_counts = zip(*stamps, strict=True)
     videos = {prefix: number for number, prefix in enumerate(dict.fromkeys(prefixes))}
-    shown_in = np.array([places[image] for image in images])[owners]
+    shown_in = np.array([shots[image] for image in images])[owners]
     video_of = np.array([videos[prefix] for prefix in prefixes])[shown_in]
-    order, pose_times = np.argsort(video_of, kind="stable"), np.array(times)[shown_in]
+    order, pose_times = np.argsort(video_of, kind="stable"), np.array(moments)[shown_in]
     timelines = []
     for poses in np.split(order, np.flatnonzero(np.diff(video_of[order])) + 1):
         first = shown_in[poses[0]]

@@ -34,6 +34,10 @@ class Crowd(NamedTuple):
             is_seen &= ~((poses[..., -1] > 0) & (poses[..., -1] < MIN_CONFIDENCE))
         return Crowd(np.where(is_seen, points, 0), is_seen, ids)
 
+    def are_several(self, first: np.ndarray, second: np.ndarray) -> bool:
+        """Whether most of these pairs of poses are too far apart to be of one person."""
+        return bool(np.mean(_steps(self.points, self.is_seen, first, second) >= _MAX_STEP) > 0.5)
+
 
 class Person(NamedTuple):
     members: np.ndarray  # indices of poses, in order of time

@@ -78,18 +78,32 @@ def divide(name: str, recording: Recording, columns: Columns, reading: Reading) 
         if naming and ("parent" in columns or len(naming.words) <= max(1, len(poses) // 2)):
             columns.setdefault("clip", naming)
     ids = columns["track"].codes if "track" in columns else None
-    crowd, arranged = None, []
+    arranged = []
     for title, rows in _sequences(name, columns, times, is_count):
         timeline = Timeline.of(times[rows], is_count)
-        is_crowd = len(timeline.times) < len(rows) or (ids is not None and np.ptp(ids[rows]) > 0)
-        if is_crowd and recording.coords and (ids is not None or is_count):
-            crowd = Crowd.of(poses[rows], recording.coords, None if ids is None else ids[rows])
-        elif is_crowd:  # a coarse clock
-            crowd, timeline = None, Timeline.of(np.arange(len(rows)), True)
-        for part, picks in arrange(title, timeline, reading, crowd if is_crowd else None):
+        crowd = _crowd(recording, rows, timeline, None if ids is None else ids[rows])
+        if crowd is None and len(timeline.times) < len(rows):  # a coarse clock
+            timeline = Timeline.of(np.arange(len(rows)), True)
+        for part, picks in arrange(title, timeline, reading, crowd):
             arranged.append((part, np.where(picks < 0, -1, rows[picks])))
     recording.values, recording.takes = gather(name, poses, arranged)
     _describe(recording, [picks for _, picks in arranged], columns)
+
+
+def _crowd(
+    recording: Recording, rows: np.ndarray, timeline: Timeline, ids: np.ndarray | None
+) -> Crowd | None:
+    """The poses in `rows` if they are of several people: by their ids, or by being far apart."""
+    has_ids = ids is not None and np.ptp(ids) > 0
+    shared = np.flatnonzero(np.diff(timeline.frames) == 0)
+    if not has_ids and not len(shared):
+        return None
+    if recording.coords is None and has_ids:
+        raise ValueError(f"{recording.path} has several people, so its columns need names: x0, y0 ...")
+    if recording.coords is None:
+        return None
+    crowd = Crowd.of(recording.values[rows], recording.coords, ids if has_ids else None)
+    return crowd if has_ids or crowd.are_several(shared, shared + 1) else None
 
 
 def _times(columns: Columns, n_poses: int) -> tuple[np.ndarray, bool]:

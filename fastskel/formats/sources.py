@@ -16,7 +16,8 @@ from .timeline import Stamp, stamp_of
 
 SKELETON_FILE = "skeleton.json"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
-_NOT_DATA = re.compile(r"\.|~\$|__|(readme|licen[cs]e|notes)(\.|$)", re.IGNORECASE)
+_HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$")
+_PROSE = re.compile(r"(readme|licen[cs]e)(\.txt|\.md)?", re.IGNORECASE)
 _NO_STAMP = Stamp("", 0, True)
 _FRAME_TESTS = {".npy": arrays.is_frame_file, ".json": keypoints.is_frame_file}
 
@@ -76,8 +77,10 @@ def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
     if (real := os.path.realpath(folder)) not in seen:
         seen.add(real)
         with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if not _NOT_DATA.match(entry.name)]
-        files = {entry.name for entry in entries if entry.is_file()}
+            entries = [entry for entry in listing if not _HIDDEN.match(entry.name)]
+        files = {
+            entry.name for entry in entries if entry.is_file() and not _PROSE.fullmatch(entry.name)
+        }
         yield folder, files - {SKELETON_FILE, UTKINECT_LABELS}
         for name in sorted(entry.name for entry in entries if entry.is_dir()):
             yield from _walk(folder / name, seen)

@@ -60,7 +60,7 @@ class Table:
 
     def _find_rows(self) -> int:
         """Collect the header. Title rows are narrower than the table, or nearly empty."""
-        enough, start = max(2, len(numbers_in(self.example)) // 2), 0
+        n_usual, start = len(numbers_in(self.example)), 0
         for index, match in zip(range(_MAX_HEAD_LINES), _LINE.finditer(self.text), strict=False):
             line = match[0].rstrip("\n")
             cells = self.cells(line.removeprefix("#"))
@@ -74,8 +74,9 @@ class Table:
                 start = index + 1
             elif start == index and "-" in cells and not numbers and not n_words:  # for units
                 start = index + 1
-            elif is_wide and len(numbers) >= enough:
-                self.example = max(cells, self.example, key=lambda row: len(numbers_in(row)))
+            elif is_wide and len(numbers) >= max(2, n_usual // 2):
+                if len(cells) == self.width and len(numbers) >= n_usual:
+                    self.example = cells
                 break
             elif not self.header and (n_words or (start and not numbers)):
                 start = index + 1

@@ -121,15 +121,20 @@ def _without_counters(rows: np.ndarray, columns: Columns, reading: Reading) -> n
     """The coordinates among `rows`. Frame and joint numbers move to `columns`."""
     steps = np.diff(rows[:, :2], axis=0)
     is_whole = np.all(rows[:, :2] == rows[:, :2].round(), axis=0)
-    is_per_joint = len(steps) and np.mean((steps[:, 0] == 0) & (steps[:, 1] == 1)) > 0.5
-    if 4 <= rows.shape[1] <= 6 and is_whole.all() and is_per_joint:
-        columns["frame"], columns["joint"] = as_words(rows[:, 0]), as_words(rows[:, 1])
-        return rows[:, None, 2:]
+    if rows.shape[1] <= 6 and is_whole[0] and np.count_nonzero(steps[:, 0]) < len(steps) / 2:
+        if rows.shape[1] >= 4 and is_whole[1] and np.mean(steps[:, 1] == 1) > 0.5:
+            columns["frame"], columns["joint"] = as_words(rows[:, 0]), as_words(rows[:, 1])
+            return rows[:, None, 2:]
+        if 3 <= rows.shape[1] <= 5 and steps[:, 0].any() and np.isin(steps[:, 0], (0, 1)).all():
+            columns["frame"] = as_words(rows[:, 0])
+            return rows[:, None, 1:]
     # An x that only ever rises is rare, and is kept if the rest could not be a frame without it.
-    n_rising = int(np.cumprod(np.all(steps >= 0, axis=0) & np.any(steps > 0, axis=0)).sum())
+    is_clock = rows[0, :2] > _LARGEST_COUNT  # whose steps are lost in rounding
+    rises = np.all(steps >= 0, axis=0) & (is_clock | (2 * (steps > 0).sum(0) > len(steps)))
+    n_rising = int(rises.cumprod().sum())
     for n_counters in range(n_rising, -1, -1):
         if could_be_a_frame(rows.shape[1] - n_counters, reading):
-            if n_counters and is_whole[0] and steps[:, 0].all():
+            if n_counters and is_whole[0] and not is_clock[0] and steps[:, 0].all():
                 columns.setdefault("frame", as_words(rows[:, 0]))
             return rows[:, n_counters:]
     return rows[:, None] if rows.shape[1] <= 4 else rows
