@@ -69,7 +69,7 @@ def test_choices_are_applied_once_whatever_is_passed(raw, choices, formula, tmp_
 def test_a_fourth_value_is_visibility(raw):
     model = Witness().fit(taken(raw, min_visibility=0.7))
     rated = np.full((1, 2, 33, 4), 0.7)
-    rated[0, 1, 5, 3] = 0.69
+    rated[0, 1, 5, 3], rated[0, 1, 6, 3] = 0.69, 0
     assert np.argwhere(np.isnan(seen_by(model, rated))).tolist() == [[1, 5, i] for i in range(3)]
     with pytest.raises(ValueError, match="like=model"):
         model.predict(taken(raw, min_visibility=0.5))

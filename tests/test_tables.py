@@ -85,6 +85,8 @@ def test_a_frame_with_nobody_in_it_stays(row, tmp_path):
 def test_a_joint_kept_at_the_origin_is_not_missing(tmp_path):
     centred = (CLIP - CLIP[:, :1]).round(4)
     assert_clips(load(saved(tmp_path / "a.csv", flat(centred))), centred)
+    unseen = without(CLIP, slice(None), 3)
+    assert_clips(load(saved(tmp_path / "a.csv", flat(np.nan_to_num(unseen)))), unseen)
 
 
 def test_low_visibility_is_missing(tmp_path):

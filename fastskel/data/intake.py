@@ -77,7 +77,9 @@ class Intake:
         if frames.shape[1] != len(self.joints):
             frames = frames.take(self.joints, axis=1)
         if frames.shape[2] == 4 and self.min_visibility is not None:
-            is_hidden = frames[..., 3:] < np.float32(self.min_visibility)
+            # As in files, 0 beside a position is no rating: MediaPipe gives it for hands.
+            is_rated = (frames[..., 3:] != 0) | (frames[..., :1] == 0)
+            is_hidden = is_rated & (frames[..., 3:] < np.float32(self.min_visibility))
             frames = np.where(is_hidden, np.float32(np.nan), frames[..., : self.n_dims])
         elif frames.shape[2] == self.source_dims:
             frames = frames[..., : self.n_dims]

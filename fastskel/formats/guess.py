@@ -11,7 +11,14 @@ import numpy as np
 from ..data.intake import holds_shares
 from ..data.layouts import ACTION3D_JOINTS, LAYOUTS
 from ..data.skeleton import Skeleton, plain_name
-from .recording import MAX_JOINTS, MIN_CONFIDENCE, MIN_VISIBILITY, Reading, Recording
+from .recording import (
+    MAX_COORDINATE,
+    MAX_JOINTS,
+    MIN_CONFIDENCE,
+    MIN_VISIBILITY,
+    Reading,
+    Recording,
+)
 
 COORDS = ("xy", "xyz", "xyc", "xyzc")
 HOLISTIC_WIDTH = 33 * 4 + 510 * 3  # only the body's joints have a visibility
@@ -200,7 +207,7 @@ def _sample(group: list[Recording], n_joints: int, size: int) -> np.ndarray:
         step = max(1, len(frames) * len(chosen) // _SAMPLE_FRAMES)
         parts.append(frames[::step].reshape(-1, n_joints, size))
     sample = np.concatenate(parts)
-    sample[~(sample[..., :3].any(2) & (np.abs(sample[..., :2]) < 1e12).all(2))] = np.nan
+    sample[~(sample[..., :3].any(2) & (np.abs(sample[..., :2]) < MAX_COORDINATE).all(2))] = np.nan
     return sample
 
 

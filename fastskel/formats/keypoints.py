@@ -37,7 +37,7 @@ def is_frame_file(path: Path) -> bool:
 
 
 def read_json(source: Source, reading: Reading) -> Recording:
-    contents = [_parse(path) for path in source.frame_files or [source.path]]
+    contents = [_parse(path) for path in source.frame_files or [str(source.path)]]
     frames = contents if len(contents) > 1 else _frames_of(contents[0]) or contents
     format = _format(frames)
     try:
@@ -215,8 +215,12 @@ def _frame_numbers(frames: list[Any]) -> list[Any]:
     """The numbers that the entries carry, if they never fall; otherwise their places."""
     for key in _FRAME_KEYS:
         if type(frames[0]) is dict and key in frames[0]:
-            numbers: list[Any] = [frame.get(key) if type(frame) is dict else None for frame in frames]
-            if all(type(n) is int and abs(n) < 2**53 for n in numbers) and numbers == sorted(numbers):
+            numbers: list[Any] = [
+                frame.get(key) if type(frame) is dict else None for frame in frames
+            ]
+            if all(type(n) is int and abs(n) < 2**53 for n in numbers) and numbers == sorted(
+                numbers
+            ):
                 return numbers
     return list(range(len(frames)))
 

@@ -20,7 +20,7 @@ def spreadsheet_text(text: str) -> str:
 
 
 def typed_text(cell: str) -> str:
-    text = unicodedata.normalize("NFC", cell.strip(" \t\0\xa0"))
+    text = unicodedata.normalize("NFC", cell.replace("\xa0", " ").strip(" \t\0\ufeff"))
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 

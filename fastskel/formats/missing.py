@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from .recording import Recording
-
-MAX_COORDINATE = 1e12
+from .recording import MAX_COORDINATE, Recording
 
 
 def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndarray, int]:
@@ -22,7 +20,8 @@ def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndar
     is_missing = np.zeros(frames.shape[:2], bool) if is_plain else np.isnan(sum(axes))
     if has_zeros:
         is_zero = np.logical_and.reduce([axis == 0 for axis in axes])
-        is_missing |= is_zero & ~(values[..., -1] > 0) if is_rated else _lost(is_zero, is_missing)
+        is_lost = ~(values[..., -1] > 0) if is_rated else ~_is_origin(frames, is_zero | is_missing)
+        is_missing |= is_zero & is_lost
     n_hidden = 0
     if is_rated and min_rating is not None:
         # Some models rate nothing and write 0, as MediaPipe does for hands and faces.
@@ -44,13 +43,15 @@ def _first_columns(values: np.ndarray, count: int) -> np.ndarray:
     return frames
 
 
-def _lost(is_zero: np.ndarray, is_missing: np.ndarray) -> np.ndarray:
+def _is_origin(frames: np.ndarray, is_absent: np.ndarray) -> np.ndarray:
     """Zeros mean missing, except for the one joint that centred data keep at the origin."""
-    is_absent = is_zero | is_missing
-    never_moves = is_absent.all(0) & is_zero.any(0)
-    if np.count_nonzero(never_moves) == 1:
-        return is_zero & (~never_moves | is_absent.all(1, keepdims=True))
-    return is_zero
+    is_pinned, is_tracked = is_absent.all(0), ~is_absent.all(1)
+    if np.count_nonzero(is_pinned) != 1 or not is_tracked.any():
+        return np.zeros(1, bool)
+    fullest = is_absent.sum(1).argmin()
+    others = frames[fullest, ~is_absent[fullest]]
+    is_around = others.min() < 0 and np.abs(others.mean(0)).max() < np.ptp(others, axis=0).max()
+    return is_pinned & is_tracked[:, None] & is_around
 
 
 def _require_finite(recording: Recording, frames: np.ndarray) -> None:

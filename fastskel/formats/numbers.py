@@ -65,7 +65,7 @@ class Parser:
         require_size(self.path, size := os.path.getsize(self.path))
         if size > _SMALL_FILE:
             with contextlib.suppress(ValueError):
-                return self._load(os.path.abspath(self.path), n_above)
+                return self._load(os.fspath(self.path), n_above)
         lines = read_lines(self.path)
         return self.parse(lines[n_above:], range(n_above + 1, len(lines) + 1))
 
@@ -91,7 +91,7 @@ class Parser:
             converters={column: words.__getitem__ for column, words in self.words.items()} or None,
             skiprows=n_above,
             ndmin=1,
-            encoding="utf-8-sig",
+            encoding="utf-8",
         )
         table = rows.view(np.float32).reshape(-1, self.width)
         if np.isinf(table).any():  # no index or character has the bits of infinity

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .recording import MIN_CONFIDENCE
+from .recording import MAX_COORDINATE, MIN_CONFIDENCE
 
 MAX_PEOPLE = 100  # in one frame
 _MEMORY = 30  # frames for which a person may be out of sight
@@ -29,7 +29,7 @@ class Crowd(NamedTuple):
     @staticmethod
     def of(poses: np.ndarray, coords: str, ids: np.ndarray | None = None) -> "Crowd":
         points = np.ascontiguousarray(poses[..., :2]).view(np.complex64)[..., 0]
-        is_seen = (np.abs(points) < 1e12) & (points != 0)
+        is_seen = (np.abs(points) < MAX_COORDINATE) & (points != 0)
         if coords.endswith("c"):
             is_seen &= ~((poses[..., -1] > 0) & (poses[..., -1] < MIN_CONFIDENCE))
         return Crowd(np.where(is_seen, points, 0), is_seen, ids)

@@ -15,6 +15,7 @@ from ..data.skeleton import Skeleton
 
 MAX_BYTES = 2**31  # of a file, and of the frames made from one
 MAX_JOINTS = 2000
+MAX_COORDINATE = 1e12
 
 # Below these a joint is missing. Each kind of pose estimator rates its joints in its own way.
 MIN_VISIBILITY, MIN_LIKELIHOOD, MIN_CONFIDENCE = 0.5, 0.6, 0.1

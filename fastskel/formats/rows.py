@@ -99,7 +99,9 @@ def _crowd(
     if not has_ids and not len(shared):
         return None
     if recording.coords is None and has_ids:
-        raise ValueError(f"{recording.path} has several people, so its columns need names: x0, y0 ...")
+        raise ValueError(
+            f"{recording.path} has several people, so its columns need names: x0, y0 ..."
+        )
     if recording.coords is None:
         return None
     crowd = Crowd.of(recording.values[rows], recording.coords, ids if has_ids else None)
