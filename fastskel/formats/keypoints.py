@@ -103,13 +103,13 @@ def _is_numbered(content: dict[str, Any]) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | str)
+    return isinstance(value, (int, float, str))
 
 
 def _is_point(value: Any) -> bool:
     if isinstance(value, list):
         return 2 <= len(value) <= 4 and (_is_number(value[0]) or value[0] is None)
-    return isinstance(value, dict) and "x" in value
+    return _has_x(value)
 
 
 def _format(frames: list[Any]) -> str:
@@ -136,7 +136,7 @@ def _people(frame: Any) -> list[Any]:
         return [named]
     if not isinstance(frame, list):
         raise ValueError(f"{str(frame)[:40]!r} is not a list of keypoints")
-    if frame[0] is None or _is_point(frame[0]) or _is_number(frame[0]):
+    if _is_point(frame[0]) or frame[0] is None or _is_number(frame[0]):
         return [frame]
     return [pose for person in frame for pose in _people(person)]
 

@@ -45,13 +45,13 @@ def _first_columns(values: np.ndarray, count: int) -> np.ndarray:
 
 def _is_origin(frames: np.ndarray, is_absent: np.ndarray) -> np.ndarray:
     """Zeros mean missing, except for the one joint that centred data keep at the origin."""
-    is_pinned, is_tracked = is_absent.all(0), ~is_absent.all(1)
-    if np.count_nonzero(is_pinned) != 1 or not is_tracked.any():
+    is_pinned = is_absent.all(0)
+    if np.count_nonzero(is_pinned) != 1 or is_absent.all():
         return np.zeros(1, bool)
     fullest = is_absent.sum(1).argmin()
     others = frames[fullest, ~is_absent[fullest]]
     is_around = others.min() < 0 and np.abs(others.mean(0)).max() < np.ptp(others, axis=0).max()
-    return is_pinned & is_tracked[:, None] & is_around
+    return is_pinned & is_around & ~is_absent.all(1, keepdims=True)
 
 
 def _require_finite(recording: Recording, frames: np.ndarray) -> None:

@@ -31,7 +31,6 @@ _ACTIONS = {
 ACTIONS = {name: actions.split(", ") for name, actions in _ACTIONS.items()}
 _FORMATS = {3: "kard", 4: "msr-action3d", 5: "msr-daily"}  # by values in a row
 _CELLS = {  # where each joint's x, y and z are among a frame's values
-    3: np.arange(15)[:, None] * 3 + (0, 1, 2),
     4: np.argsort(ACTION3D_JOINTS)[:, None] * 4 + (0, 1, 2),
     5: np.arange(20)[:, None] * 5 + (2, 3, 4),
 }
@@ -65,7 +64,8 @@ def _read_joint_rows(source: Source, lines: list[str], reading: Reading) -> Reco
             f"{source.path}, line {len(rows)}: the last frame has {len(rows) % len(skeleton)} of "
             f"its {len(skeleton)} joints; is the file cut off?"
         )
-    frames = rows.reshape(-1, len(skeleton) * width).take(_CELLS[width], axis=1)
+    frames = rows.reshape(-1, len(skeleton) * width)
+    frames = frames.reshape(-1, 15, 3) if width == 3 else frames.take(_CELLS[width], axis=1)
     if width == 4 and frames[..., 2].max() > 100:
         _screen_to_world(frames)
         reading.notes.append("screen coordinates were turned into metres")
