@@ -73,8 +73,9 @@ def test_predict_is_the_nearest_centre(n_rows, n_features, k, dtype, scale, offs
         np.testing.assert_allclose(model.transform(rows), np.sqrt(distances), rtol=tolerance)
 
 
-def test_ties_go_to_the_first_centre():
-    grid = np.random.default_rng(0).integers(3, size=(500, 3)).astype(np.float32)
+@pytest.mark.parametrize("n_features", [3, 30])
+def test_ties_go_to_the_first_centre(n_features):
+    grid = np.random.default_rng(0).integers(3, size=(500, n_features)).astype(np.float32)
     expected = naive.squared_distances(grid, grid[:40:2] + 0.5).argmin(1)
     np.testing.assert_array_equal(with_centres(grid[:40:2] + 0.5).predict(grid), expected)
 
@@ -208,6 +209,10 @@ def test_bad_rows_are_refused_after_fitting(method):
         call([[0]])
     with pytest.raises(ValueError, match="NaN at row 0, column 1"):
         call([[0, np.nan]])
+    many = np.zeros((100_000, 2))
+    many[77_777, 1], many[99_999, 0] = 1e200, np.nan
+    with pytest.raises(ValueError, match="beyond 1e\\+145 at row 77777, column 1"):
+        call(many)
 
 
 @both_types
@@ -218,6 +223,15 @@ def test_saving_and_pickling(dtype, tmp_path):
         for copy in (fs.load_model(tmp_path / "model.fsk"), pickle.loads(pickle.dumps(model))):
             assert copy.cluster_centers_.dtype == dtype
             np.testing.assert_array_equal(copy.transform(rows), model.transform(rows))
+
+
+def test_unpickling_lays_the_centres_out_afresh():
+    rows = blobs(100, 5)
+    model = fs.KMeans(4, rows[:4]).fit(rows)
+    swapped = np.asfortranarray(model.cluster_centers_, ">f4")  # as from another kind of machine
+    model.codebook_ = model.codebook_._replace(centres=swapped, panels=None)
+    copy = pickle.loads(pickle.dumps(model, protocol=5))
+    np.testing.assert_array_equal(copy.predict(rows), model.labels_)
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,15 @@ def test_any_axis_and_order(name, shape, turn, dtype, order):
     np.testing.assert_array_equal(x, before)
 
 
+@every_transform
+@both_types
+@pytest.mark.parametrize("n_dims", [2, 3, 4, 5])
+def test_frames_of_a_few_coordinates(name, dtype, n_dims):
+    for shape in ((16, 1, n_dims), (33, 2, n_dims), (47, 67, n_dims), (3_001, 32, n_dims)):
+        x = noise(shape, dtype)
+        assert_close(getattr(fs, name)(x, axis=1, n_jobs=3), by_definition(name, x, 1))
+
+
 @both_types
 @pytest.mark.parametrize("length", [4998, 10_007, 44_100, 65_536, 2 * 10_007])
 def test_long_signals(dtype, length):

@@ -1,6 +1,7 @@
 """Arrays without allocation: views into a caller's workspace, for use in kernels."""
 
 import math
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ from numba.core import cgutils, config
 from numpy.typing import DTypeLike
 
 from .jit import inlined
-from .vectors import LANES, VECTOR_BYTES, Emitter, primitive
+from .vectors import LANES, VECTOR_BYTES, Emitter, lanes, primitive
 
 
 def aligned_empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     """`np.empty` starting on a cache line, where no vector access is split across two."""
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.empty(size + VECTOR_BYTES, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % VECTOR_BYTES)
+    address = addressof(c_char.from_buffer(raw.data))  # `raw.ctypes` takes several times as long
+    return np.ndarray(shape, dtype, raw, -address % VECTOR_BYTES)
 
 
 def aligned_copy(values: np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
@@ -86,6 +88,21 @@ def padded(n_values: int) -> int:
 
 
 @inlined
+def n_vectors(like: np.ndarray, n_values: int) -> int:
+    """How many vectors it takes to hold `n_values` of the type of `like`."""
+    return (n_values + lanes(like) - 1) // lanes(like)
+
+
+@primitive(lambda _: types.intp)
+def to_cache_line(e: Emitter, array: Any) -> Any:
+    """How many of an array's values lie before its first whole cache line."""
+    data = e.context.make_array(e.types[0])(e.context, e.builder, array).data
+    address, size = e.builder.ptrtoint(data, cgutils.intp_t), e.types[0].dtype.bitwidth // 8
+    n_bytes = e.builder.and_(e.builder.neg(address), address.type(VECTOR_BYTES - 1))
+    return e.builder.udiv(n_bytes, address.type(size))
+
+
+@inlined
 def carve(work: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Split a one-dimensional workspace into an array of `shape` and the rest."""
     taken = view(work, shape)
@@ -94,9 +111,9 @@ def carve(work: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndar
 
 @inlined
 def carve_as(work: np.ndarray, dtype: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """`carve` for another type, at least as wide as the workspace's."""
+    """`carve` for another type."""
     taken = view_as(work, dtype, shape)
-    return taken, work[padded(taken.size * (taken.itemsize // work.itemsize)) :]
+    return taken, work[padded(-(-taken.size * lanes(work) // lanes(taken))) :]
 
 
 @primitive(lambda _: types.uintp)

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 
 from .jit import inlined
-from .memory import unsigned
+from .memory import n_vectors, prefetch, unsigned
 from .vectors import Emitter, Vector, lanes, primitive
 
 TILE_COLUMNS = 8  # more target rows at once would evict each other, if they are pages apart
@@ -53,21 +53,6 @@ def transpose_tile(e: Emitter, source: Any, target: Any) -> None:
         e.builder.store(row, at, align=1)
 
 
-@primitive(lambda array, index: types.none)
-def prefetch(e: Emitter, array: Any, index: Any) -> None:
-    """Start bringing a flat position into the cache. It need not be inside the array."""
-    data = e.context.make_array(e.types[0])(e.context, e.builder, array).data
-    pointer = e.builder.bitcast(e.builder.gep(data, [e.cast(index, 1)]), ir.IntType(8).as_pointer())
-    for_reading, to_every_level, of_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
-    e.call("prefetch.p0", ir.VoidType(), pointer, for_reading, to_every_level, of_data)
-
-
-@inlined
-def whole_vectors(like: np.ndarray, n_values: int) -> int:
-    """`n_values` rounded up to whole vectors of the type of `like`."""
-    return (n_values + lanes(like) - 1) & -lanes(like)
-
-
 @inlined
 def transpose(
     source: np.ndarray,
@@ -98,7 +83,7 @@ def transpose_ahead(
         return
     for j in range((n_columns + TILE_COLUMNS - 1) // TILE_COLUMNS):
         column = min(j * TILE_COLUMNS, n_columns - TILE_COLUMNS)  # the last tiles overlap others
-        for i in range(whole_vectors(source, n_rows) // side):
+        for i in range(n_vectors(source, n_rows)):
             row = min(i * side, n_rows - side)
             if fetched < len(upcoming):
                 for _ in range(TILE_COLUMNS):

@@ -24,13 +24,11 @@ from .._core.floats import as_floats
 from .._core.pages import large_empty
 from .._core.scan import first_not_within
 from .._core.threads import map_chunks, thread_count
-from .codebook import BLOCK_ROWS, Codebook, make_codebook
-from .kmeans_lloyd import distances_to_own, lloyd
+from .codebook import BLOCK_ROWS, LIMITS, Codebook, make_codebook
+from .kmeans_lloyd import lloyd
 from .kmeans_seeding import plus_plus
 from .nearest import fill_squared_distances, find_nearest, row_ns
 
-# By bytes per value: the largest value whose squares can be summed without overflow.
-_LIMITS = {4: 1e15, 8: 1e145}
 _MOST_CLUSTERS = 2**24  # the search counts centres in float32
 _RANDOM_STARTS = 10
 
@@ -47,6 +45,8 @@ class KMeans(Estimator):
     After `fit`: `cluster_centers_`, `labels_`, `inertia_`, `n_iter_` and `n_features_in_`.
     float32 data stays float32; anything else is clustered as float64.
     """
+
+    codebook_: Codebook
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class KMeans(Estimator):
         max_iter, tol = whole_number("max_iter", self.max_iter), real_number("tol", self.tol, 0)
         n_jobs = thread_count(self.n_jobs)
         rows = _as_float_rows(X)
-        require_finite(rows, _LIMITS[rows.itemsize])
+        require_finite(rows, LIMITS[rows.itemsize])
         if len(rows) < n_clusters:
             raise ValueError(
                 f"n_samples={len(rows)} is fewer than n_clusters={n_clusters}; "
@@ -86,21 +86,23 @@ class KMeans(Estimator):
                 "rows (lower n_clusters), or a cluster emptied at the very end (raise max_iter)"
             )
             warnings.warn(message, DataWarning, stacklevel=2)
-        self._set_centres(best.centres)
+        self.codebook_, self.n_features_in_ = best.codebook, rows.shape[1]
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.n_iter
         return self
 
     def _starts(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        n_clusters, rng = int(self.n_clusters), random_generator(self.random_state)
+        n_clusters = int(self.n_clusters)
         is_auto = isinstance(self.n_init, str) and self.n_init == "auto"
         n_init = None if is_auto else whole_number('n_init, unless "auto",', self.n_init)
         if not isinstance(self.init, str):  # every start would end alike
             yield _checked_centres("init", self.init, rows.dtype, (n_clusters, rows.shape[1]))
-        elif one_of("init", self.init, ("k-means++", "random")) == "random":
+            return
+        rng = random_generator(self.random_state)
+        if one_of("init", self.init, ("k-means++", "random")) == "random":
             for _ in range(n_init or _RANDOM_STARTS):
                 yield rows[rng.choice(len(rows), n_clusters, replace=False)]
         else:
-            data = make_codebook(rows, n_jobs=self.n_jobs)
+            data = make_codebook(rows)
             seeds = [plus_plus(data, n_clusters, rng, self.n_jobs) for _ in range(n_init or 1)]
             del data  # as large as the rows
             yield from (rows[chosen] for chosen in seeds)
@@ -116,28 +118,33 @@ class KMeans(Estimator):
     @cluster_centers_.setter
     def cluster_centers_(self, centres: ArrayLike) -> None:
         given = _as_float_rows(centres)
-        self._set_centres(_checked_centres("centres", given, given.dtype, given.shape).copy())
+        checked = _checked_centres("centres", given, given.dtype, given.shape)
+        self.codebook_, self.n_features_in_ = make_codebook(checked.copy()), given.shape[1]
 
-    def _set_centres(self, centres: np.ndarray) -> None:
-        self.codebook_: Codebook = make_codebook(centres)
-        self.n_features_in_ = centres.shape[1]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "codebook_" in state:  # kernels trust its types, and pickling loses its alignment
+            self.cluster_centers_ = self.codebook_.centres
 
-    def _checked_rows(self, X: ArrayLike) -> np.ndarray:
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "codebook_")
+
+    def _as_rows(self, X: ArrayLike) -> np.ndarray:
         self._require_fitted()
         centres = self.codebook_.centres
         rows = as_rows(X, centres.dtype)
         self._require_features(rows, centres.shape[1])
-        require_finite(rows, _LIMITS[rows.itemsize])
         return rows
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The index of each row's nearest centre; of equally near ones, the first."""
-        rows = self._checked_rows(X)
-        return find_nearest(self.codebook_, rows, self.n_jobs)
+        rows = self._as_rows(X)
+        return find_nearest(self.codebook_, rows, self.n_jobs)[0]
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The distance from each row to each centre: (rows, n_clusters)."""
-        rows, codebook = self._checked_rows(X), self.codebook_
+        rows, codebook = self._as_rows(X), self.codebook_
+        require_finite(rows, LIMITS[rows.itemsize])
         table = large_empty((len(rows), len(codebook.centres)), rows.dtype)
 
         def measure(start: int, stop: int) -> None:
@@ -150,9 +157,8 @@ class KMeans(Estimator):
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
         """Minus the sum of squared distances to the nearest centres."""
-        rows = self._checked_rows(X)
-        labels = find_nearest(self.codebook_, rows, self.n_jobs)
-        return -float(distances_to_own(rows, self.codebook_.centres, labels, self.n_jobs).sum())
+        rows = self._as_rows(X)
+        return -find_nearest(self.codebook_, rows, self.n_jobs, measure=True)[1]
 
     def fit_predict(self, X: ArrayLike, y: Any = None) -> np.ndarray:
         return self.fit(X).labels_
@@ -192,7 +198,7 @@ def _checked_centres(name: str, given: Any, dtype: Any, shape: tuple[int, ...]) 
     centres = as_numbers(name, given, dtype)
     if centres.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, a row a cluster, not {centres.shape}")
-    limit = _LIMITS[centres.itemsize]
+    limit = LIMITS[centres.itemsize]
     if (index := first_not_within(centres.reshape(-1), limit)) >= 0:
         raise ValueError(f"{name} has NaN or a value beyond {limit:g} in row {index // shape[1]}")
     return centres

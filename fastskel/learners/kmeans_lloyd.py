@@ -4,6 +4,7 @@ A row keeps bounds on its distances, as Hamerly proposed, and is left alone whil
 Otherwise it is compared with the centres that moved, and with all only if that leaves doubt.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from .._core.jit import inlined, kernel, piece, relaxed
 from .._core.memory import unsigned
 from .._core.threads import map_chunks
 from .._core.vectors import LANES, bits, load_part, lowest_bit
-from .codebook import BLOCK_ROWS, Codebook, choose_origin, make_codebook
+from .codebook import BLOCK_ROWS, Codebook, lay_out, make_codebook
 from .nearest import new_workspace, row_ns, search_block, squared_distance
 
 _FEW_MOVED = 0.7  # above this share, searching the moved centres first does not pay
@@ -22,7 +23,7 @@ _LARGE_NS = 300_000_000
 
 
 class Clustering(NamedTuple):
-    centres: np.ndarray
+    codebook: Codebook
     labels: np.ndarray
     inertia: float
     n_iter: int
@@ -59,7 +60,8 @@ def lloyd(
 ) -> Clustering:
     """Improve `centres` until no label changes, or they move by less than `tol` of the variance."""
     n_rows, n_clusters, centres = len(rows), len(centres), centres.copy()
-    origin, drift = choose_origin(rows), np.ones(n_clusters)
+    codebook, drift = make_codebook(centres), np.zeros(n_clusters)
+    step = _Step(codebook, codebook, np.empty(0, np.intp), drift, np.zeros(n_clusters))
     bounds = _Bounds(np.zeros(n_rows, np.int32), np.zeros(n_rows), np.zeros(n_rows))
     totals = _Totals(
         np.full(n_rows, -1, np.int32),
@@ -68,7 +70,7 @@ def lloyd(
         np.zeros(centres.shape),
         np.zeros(n_clusters, np.bool_),
     )
-    _assign(rows, _make_step(centres, origin, drift, n_jobs), bounds, n_jobs)
+    _assign(rows, step, bounds, n_jobs)
     for n_iter in range(1, max_iter + 1):
         progress.report("k-means", n_iter - 1, max_iter)
         call(_recount, rows.dtype, rows, bounds.labels, totals)
@@ -76,28 +78,24 @@ def lloyd(
             small_shift = tol and tol * _mean_variance(rows, totals, n_jobs)
         if np.count_nonzero(totals.counts) < n_clusters:
             _fill_empty_clusters(rows, centres, bounds, totals, n_jobs)
-        shift = call(_move_centres, rows.dtype, totals, centres, drift)
+        shift = call(_move_centres, rows.dtype, totals, centres, drift, step.others_drift)
+        lay_out(codebook)
         if shift > 0:
-            _assign(rows, _make_step(centres, origin, drift, n_jobs), bounds, n_jobs)
+            _assign(rows, _with_movers(step), bounds, n_jobs)
         if shift <= small_shift:
             break
     progress.report("k-means", max_iter, max_iter)
-    inertia = float(distances_to_own(rows, centres, bounds.labels, n_jobs).sum())
-    return Clustering(centres, bounds.labels, inertia, n_iter)
+    inertia = float(_distances_to_own(rows, centres, bounds.labels, n_jobs).sum())
+    return Clustering(codebook, bounds.labels, inertia, n_iter)
 
 
-def _make_step(
-    centres: np.ndarray, origin: np.ndarray, drift: np.ndarray, n_jobs: int | None
-) -> _Step:
-    ranking = drift.argsort()
-    others_drift = drift[ranking[-1:]].repeat(len(drift))
-    others_drift[ranking[-1]] = drift[ranking[-min(2, len(drift))]]
-    everyone, moved = make_codebook(centres, origin, n_jobs), drift.nonzero()[0]
-    if len(moved) > _FEW_MOVED * len(centres) or len(everyone.panels) <= 2:
-        return _Step(everyone, everyone, moved[:0], drift, others_drift)
-    return _Step(
-        everyone, make_codebook(centres[moved], origin, n_jobs), moved, drift, others_drift
-    )
+def _with_movers(step: _Step) -> _Step:
+    if len(step.everyone.panels) <= 2 or np.count_nonzero(step.drift) > _FEW_MOVED * len(
+        step.drift
+    ):
+        return step
+    moved = step.drift.nonzero()[0]
+    return step._replace(movers=make_codebook(step.everyone.centres[moved]), moved=moved)
 
 
 def _assign(rows: np.ndarray, step: _Step, bounds: _Bounds, n_jobs: int | None) -> None:
@@ -108,8 +106,8 @@ def _assign(rows: np.ndarray, step: _Step, bounds: _Bounds, n_jobs: int | None) 
 
     # Most rows are skipped, which is what counts for a small job. A large one is cut up for the
     # worst case, in which every row is measured twice, so that Ctrl-C is noticed.
-    is_large = len(rows) * row_ns(step.everyone) > _LARGE_NS
-    item_ns = 4 * row_ns(step.everyone) if is_large else row_ns(step.movers) / 3
+    full_ns = row_ns(step.everyone)
+    item_ns = 4 * full_ns if len(rows) * full_ns > _LARGE_NS else 1 + row_ns(step.movers) / 3
     map_chunks(assign, len(rows), n_jobs, item_ns, multiple=BLOCK_ROWS)
 
 
@@ -182,6 +180,7 @@ def _search_movers(
 
 @kernel
 def _recount(rows: np.ndarray, labels: np.ndarray, totals: _Totals) -> None:
+    """Move rows to the totals that their labels name."""
     for first in range(0, len(rows), LANES):
         count = len(rows) - first
         differing = bits(load_part(labels, first, count) != load_part(totals.members, first, count))
@@ -208,16 +207,22 @@ def _add_row(totals: _Totals, cluster: int, row: np.ndarray, sign: float) -> Non
 
 
 @kernel
-def _move_centres(totals: _Totals, centres: np.ndarray, drift: np.ndarray) -> float:
+def _move_centres(
+    totals: _Totals, centres: np.ndarray, drift: np.ndarray, others_drift: np.ndarray
+) -> float:
     """Put centres at their clusters' means. Returns the sum of the squared distances gone."""
-    shift = 0.0
+    shift = farthest = runner_up = 0.0
     for cluster in range(len(centres)):
         squared = 0.0
         if totals.changed[cluster] and totals.counts[cluster]:
             squared = _move_centre(totals, cluster, centres[cluster])
         totals.changed[cluster] = False
-        drift[cluster] = squared**0.5
+        drift[cluster] = math.sqrt(squared)
         shift += squared
+        runner_up = max(runner_up, min(farthest, drift[cluster]))
+        farthest = max(farthest, drift[cluster])
+    for cluster in range(len(centres)):
+        others_drift[cluster] = runner_up if drift[cluster] == farthest else farthest
     return shift
 
 
@@ -236,7 +241,7 @@ def _fill_empty_clusters(
     rows: np.ndarray, centres: np.ndarray, bounds: _Bounds, totals: _Totals, n_jobs: int | None
 ) -> None:
     """Give each empty cluster one of the rows that are farthest from their centres."""
-    distances = distances_to_own(rows, centres, bounds.labels, n_jobs)
+    distances = _distances_to_own(rows, centres, bounds.labels, n_jobs)
     # A mean of equal rows may be off by rounding; moving those would go on for ever.
     rounding = np.square(4 * np.finfo(rows.dtype).eps * centres, dtype=np.float64).sum(1)
     apart = np.flatnonzero(distances > rounding[bounds.labels])
@@ -252,11 +257,11 @@ def _fill_empty_clusters(
 
 def _mean_variance(rows: np.ndarray, totals: _Totals, n_jobs: int | None) -> float:
     mean = (totals.sums.sum(0, keepdims=True) / len(rows)).astype(rows.dtype)
-    distances = distances_to_own(rows, mean, np.zeros(len(rows), np.int32), n_jobs)
+    distances = _distances_to_own(rows, mean, np.zeros(len(rows), np.int32), n_jobs)
     return float(distances.sum()) / rows.size
 
 
-def distances_to_own(
+def _distances_to_own(
     rows: np.ndarray, centres: np.ndarray, labels: np.ndarray, n_jobs: int | None
 ) -> np.ndarray:
     """The squared distance from each row to the centre that its label names."""

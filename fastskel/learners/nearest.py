@@ -1,15 +1,28 @@
 """Exact nearest centres and distances: a codebook's scores, checked wherever rounding matters."""
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .._core.checks import require_finite
 from .._core.entries import call
 from .._core.jit import inlined, kernel, piece, relaxed
-from .._core.memory import aligned_empty, carve, padded, unsigned, view
+from .._core.memory import (
+    aligned_empty,
+    carve,
+    carve_as,
+    flat,
+    n_vectors,
+    padded,
+    to_cache_line,
+    unsigned,
+    view,
+)
+from .._core.scan import find_not_within
 from .._core.threads import map_chunks
-from .._core.tiles import TILE_COLUMNS, transpose_tile, whole_vectors
+from .._core.tiles import TILE_COLUMNS, transpose_tile
 from .._core.vectors import (
     LANES,
     Vec,
@@ -28,14 +41,17 @@ from .._core.vectors import (
 )
 from .codebook import (
     BLOCK_ROWS,
+    LIMITS,
     Codebook,
     block_size,
     carve_block,
-    carve_indices,
+    carve_picks,
     fill_block,
     score_block,
+    score_in_lanes,
 )
 
+_FEW_FEATURES, _FEW_CENTRES = 24, 12  # up to either, a row in each lane beats a centre in each
 _SPAN = 512  # centres scored at a time for a table of distances, so that scores stay in cache
 _CANCELLED = 2.0**-9  # below this share of |row|², too few of a distance's digits are left
 
@@ -49,31 +65,74 @@ class Found(NamedTuple):
     floor: np.ndarray  # no centre at all is nearer than this
 
 
-@inlined
-def workspace_size(codebook: Codebook) -> int:
-    """How many values, of the codebook's type, `nearest_centres` and `search_block` need."""
-    scores = padded(BLOCK_ROWS * len(codebook.norms))
-    return (
-        block_size(codebook.centres.shape[1])
-        + scores
-        + 5 * padded(BLOCK_ROWS)
-        + TILE_COLUMNS * LANES
-    )
+def new_workspace(codebook: Codebook) -> np.ndarray:
+    """For `search_block`, with this codebook or one of fewer centres."""
+    return np.empty(_workspace_size(codebook.panels.shape), codebook.centres.dtype)
+
+
+@functools.lru_cache(16)
+def _workspace_size(panels_shape: tuple[int, int, int]) -> int:
+    n_groups, n_features, width = panels_shape
+    scores = (BLOCK_ROWS + width) * n_groups * width
+    return block_size(n_features) + scores + 5 * padded(BLOCK_ROWS) + LANES
+
+
+def row_ns(codebook: Codebook) -> float:
+    """A rough cost of searching for one row."""
+    return 4 + codebook.panels.nbytes / 400 + codebook.norms.nbytes / 100
+
+
+def find_nearest(
+    codebook: Codebook, rows: np.ndarray, n_jobs: int | None, measure: bool = False
+) -> tuple[np.ndarray, float]:
+    """Each row's nearest centre and, if told to `measure`, the sum of the squared distances.
+
+    Rows are checked here for NaN and size, while they are in the cache.
+    """
+    labels, limit = np.empty(len(rows), np.int32), LIMITS[rows.itemsize]
+
+    def search(rows: np.ndarray, labels: np.ndarray) -> float:
+        work = new_workspace(codebook)
+        return call(_label_rows, rows.dtype, codebook, rows, limit, measure, labels, work)
+
+    if len(rows) <= BLOCK_ROWS:  # for one row, cutting up would cost as much as the search
+        inertia = search(rows, labels)
+    else:
+        parts = map_chunks(
+            lambda start, stop: search(rows[start:stop], labels[start:stop]),
+            len(rows),
+            n_jobs,
+            row_ns(codebook),
+            multiple=BLOCK_ROWS,
+        )
+        inertia = sum(parts)
+    if math.isnan(inertia):
+        require_finite(rows, limit)
+    return labels, inertia
 
 
 @kernel
-def nearest_centres(
-    codebook: Codebook, rows: np.ndarray, labels: np.ndarray, work: np.ndarray
-) -> None:
-    """Write each finite row's nearest centre, the first of equals, to the int32 `labels`."""
-    picks, work = carve_indices(work, (BLOCK_ROWS,))
+def _label_rows(
+    codebook: Codebook,
+    rows: np.ndarray,
+    limit: float,
+    measure: bool,
+    labels: np.ndarray,
+    work: np.ndarray,
+) -> float:
+    """Returns the inertia, 0 unless told to `measure`, or NaN for a value not within `limit`."""
+    picks, work = carve_picks(work)
+    inertia = 0.0
     for start in range(0, len(rows), BLOCK_ROWS):
-        count = min(BLOCK_ROWS, len(rows) - start)
-        for slot in range(count):
-            picks[slot] = slot
-        found = search_block(codebook, rows[start:], picks[:count], work)
-        for slot in range(count):
-            labels[start + slot] = found.labels[slot]
+        some = rows[start : start + BLOCK_ROWS]
+        if find_not_within(flat(some), limit) >= 0:
+            return math.nan
+        found = search_block(codebook, some, picks[: len(some)], work)
+        for first in range(0, BLOCK_ROWS, LANES):
+            store_part(labels, start + first, len(some) - first, load(found.labels, first))
+        for slot in range(len(some) if measure else 0):
+            inertia += squared_distance(some[slot], codebook.centres[unsigned(found.labels[slot])])
+    return inertia
 
 
 @piece
@@ -81,29 +140,40 @@ def search_block(
     codebook: Codebook, rows: np.ndarray, picks: np.ndarray, work: np.ndarray
 ) -> Found:
     """Search for `rows[picks]`, at most BLOCK_ROWS of them. The result lives in `work`."""
-    block, work = carve_block(work, rows.shape[1])
-    scores, work = carve(work, (BLOCK_ROWS, len(codebook.norms)))
-    labels, work = carve_indices(work, (BLOCK_ROWS,))
+    n_centres, width = len(codebook.centres), lanes(work)
+    block, work = carve_block(work[to_cache_line(work) :], rows.shape[1])
+    by_row, work = carve(work, (BLOCK_ROWS, len(codebook.norms)))
+    scores, work = carve(work, (len(codebook.norms), width))  # with a row in each lane
+    labels, work = carve_as(work, np.int32, (BLOCK_ROWS,))
     upper, work = carve(work, (BLOCK_ROWS,))
     lower, work = carve(work, (BLOCK_ROWS,))
     floor, work = carve(work, (BLOCK_ROWS,))
-    fill_block(block, codebook.origin, rows, picks)
-    score_block(block, len(picks), codebook.panels, codebook.norms, scores)
-    for first in range(0, len(picks), lanes(work)):
-        nearest, best, second = _two_least(scores[first:], len(codebook.centres), work)
-        for place in range(lanes(work)):
+    is_narrow = rows.shape[1] <= _FEW_FEATURES or n_centres <= _FEW_CENTRES
+    if not is_narrow:
+        fill_block(block, codebook.origin, rows, picks)
+        score_block(block, len(picks), codebook.panels, codebook.norms, by_row)
+    for first in range(0, len(picks), width):
+        if is_narrow:
+            norms = score_in_lanes(codebook, rows, picks[first:], scores, flat(block.parts))
+        else:
+            norms = load(block.norms, first)
+            for centre in range(0, n_centres, TILE_COLUMNS):
+                tile = by_row[first:], centre, len(scores)
+                transpose_tile(tile, (scores, centre * width, width))
+        nearest, best, second = _two_least(scores[:n_centres])
+        for place in range(width):
             labels[unsigned(first + place)] = lane(nearest, place)
-        norms, share = load(block.norms, first), codebook.rounding
+        share = codebook.rounding
         slack = norms * share + codebook.underflow
         # Squared: the most that the winner's distance can be, and the least for it and the next.
         most = maximum(norms + best, 0) * (1 + share) + slack
         best, second = (norms + best) * (1 - share) - slack, (norms + second) * (1 - share) - slack
-        doubtful = ~bits(second > most) & ((1 << min(len(picks) - first, lanes(work))) - 1)
+        doubtful = ~bits(second > most) & ((1 << min(len(picks) - first, width)) - 1)
         while doubtful:
             place = lowest_bit(doubtful)
             doubtful &= doubtful - 1
             slot, limit = first + place, lane((most + slack) / (1 - share) - norms, place)
-            labels[slot] = _settle(codebook.centres, rows[picks[slot]], scores[slot], limit)
+            labels[slot] = _settle(codebook.centres, rows[picks[slot]], scores[:, place], limit)
         second = select(second > most, second, best)  # the runner-up may have won
         store(upper, first, sqrt(most))
         store(lower, first, sqrt(maximum(second, 0)))
@@ -112,17 +182,15 @@ def search_block(
 
 
 @inlined
-def _two_least(scores: np.ndarray, n_centres: int, work: np.ndarray) -> tuple[Vec, Vec, Vec]:
-    """With a row of scores in each lane: where the least is, that score, and the next."""
+def _two_least(scores: np.ndarray) -> tuple[Vec, Vec, Vec]:
+    """In each lane: where the least score is, that score, and the next."""
     best = second = splat(scores, math.inf)
-    nearest, centre, width = splat(scores, 0), splat(scores, 0), lanes(scores)
-    for tile in range((n_centres + TILE_COLUMNS - 1) // TILE_COLUMNS):
-        transpose_tile((scores, tile * TILE_COLUMNS, scores.shape[1]), (work, 0, width))
-        for column in range(TILE_COLUMNS):
-            values = load(work, column * width)
-            nearest = select(values < best, centre, nearest)
-            second = minimum(second, maximum(values, best))
-            best, centre = minimum(values, best), centre + 1
+    nearest = centre = splat(scores, 0)
+    for index in range(len(scores)):
+        values = load(scores, index * lanes(scores))
+        nearest = select(values < best, centre, nearest)
+        second = minimum(second, maximum(values, best))
+        best, centre = minimum(values, best), centre + 1
     return nearest, best, second
 
 
@@ -147,27 +215,6 @@ def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
     return result
 
 
-def row_ns(codebook: Codebook) -> float:
-    """A rough cost of searching for one row."""
-    return 8 + codebook.panels.nbytes / 400 + codebook.norms.nbytes / 100
-
-
-def new_workspace(codebook: Codebook) -> np.ndarray:
-    return aligned_empty(workspace_size(codebook), codebook.centres.dtype)
-
-
-def find_nearest(codebook: Codebook, rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """The nearest centre of each finite row."""
-    labels = np.empty(len(rows), np.int32)
-
-    def search(start: int, stop: int) -> None:
-        work = new_workspace(codebook)
-        call(nearest_centres, rows.dtype, codebook, rows[start:stop], labels[start:stop], work)
-
-    map_chunks(search, len(rows), n_jobs, row_ns(codebook), multiple=BLOCK_ROWS)
-    return labels
-
-
 def fill_squared_distances(
     codebook: Codebook, rows: np.ndarray, table: np.ndarray, centres: tuple[int, int]
 ) -> None:
@@ -185,15 +232,13 @@ def _fill_table(
     work: np.ndarray,
 ) -> None:
     block, work = carve_block(work, rows.shape[1])
-    picks, work = carve_indices(work, (BLOCK_ROWS,))
+    picks, work = carve_picks(work)
     for start in range(0, len(rows), BLOCK_ROWS):
         count = min(BLOCK_ROWS, len(rows) - start)
-        for slot in range(count):
-            picks[slot] = slot
         fill_block(block, codebook.origin, rows[start:], picks[:count])
         for first in range(centres[0], centres[1], _SPAN):
             last = min(first + _SPAN, centres[1])
-            norms = codebook.norms[first : whole_vectors(work, last)]
+            norms = codebook.norms[first : n_vectors(work, last) * lanes(work)]
             panels = codebook.panels[first // lanes(work) :][: len(norms) // lanes(work)]
             scores = view(work, (BLOCK_ROWS, len(norms)))
             score_block(block, count, panels, norms, scores)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.jit import inlined, piece, slicing
-from .._core.memory import carve, flat, unsigned, view
-from .._core.tiles import transpose, whole_vectors
+from .._core.memory import carve, flat, n_vectors, prefetch, unsigned, view
+from .._core.tiles import transpose
 from .._core.vectors import VECTOR_BYTES, lanes, load_part, shuffler, store_part
 from .butterflies import (
     MAX_RADIX,
@@ -23,6 +23,8 @@ from .butterflies import (
     unit_roots,
 )
 from .signals import put, signals_in, zip_high, zip_low
+
+_COLUMNS_AHEAD = 8
 
 _even_lanes = shuffler(lambda n: range(0, 2 * n, 2))
 _odd_lanes = shuffler(lambda n: range(1, 2 * n, 2))
@@ -152,14 +154,15 @@ def _as_vectors(buffer: np.ndarray) -> np.ndarray:
 @piece
 def _grid_fft(grid: Grid, given: np.ndarray, z: np.ndarray, work: np.ndarray) -> None:
     n_rows, n_columns, width = len(grid.columns.order), len(grid.rows.order), lanes(z)
-    n_bands = whole_vectors(z, n_rows) // width
-    bands, work = carve(work, (n_bands, 2 * whole_vectors(z, n_columns), width))
+    n_bands = n_vectors(z, n_rows)
+    bands, work = carve(work, (n_bands, 2 * len(grid.twiddles) * width, width))
     columns, work = carve(work, (2 * n_rows, width))
     spare = _as_vectors(work)
     for group in range(len(grid.twiddles)):
         n_values = 2 * (n_columns - group * width)
         for row in range(n_rows):
             at = 2 * (row * n_columns + group * width)
+            _prefetch_pair(given, at + 2 * width)
             low = load_part(given, at, n_values)
             high = load_part(given, at + width, n_values - width)
             put_complex(columns, row, (_even_lanes(low, high), _odd_lanes(low, high)))
@@ -178,5 +181,13 @@ def _grid_fft(grid: Grid, given: np.ndarray, z: np.ndarray, work: np.ndarray) ->
         for column in range(n_columns):
             real, imaginary = get_complex(bands[band], grid.rows.order[column])
             at = 2 * (column * n_rows + band * width)
+            _prefetch_pair(z, at + 2 * _COLUMNS_AHEAD * n_rows)
             store_part(z, at, n_values, zip_low(real, imaginary))
             store_part(z, at + width, n_values - width, zip_high(real, imaginary))
+
+
+@inlined
+def _prefetch_pair(array: np.ndarray, at: int) -> None:
+    """Two vectors. A long signal's rows are pages apart, so the CPU does not foresee them."""
+    prefetch(array, at)
+    prefetch(array, at + lanes(array))

@@ -61,7 +61,7 @@ def _transform(
     source: np.ndarray, target: np.ndarray, plan: _Plan, span: Span, work: np.ndarray
 ) -> None:
     start, stop, length, stride = span
-    inward, outward = two_buffers(work, plan.fourier.buffer_size)
+    inward, outward = two_buffers(work)
     for first in range(start, stop, signals_in(work)):
         span = first, stop, length, stride
         read_signals(source, span, inward)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from .._core.jit import inlined, kernel
-from .._core.memory import aligned_empty, padded, unsigned
-from .._core.tiles import prefetch
+from .._core.memory import aligned_empty, padded, prefetch, unsigned
 from .._core.vectors import Vec, fma, lane, lanes, load, splat, store_part
 from .jobs import Recipe, Signals
 from .signals import Span

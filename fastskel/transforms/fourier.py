@@ -60,7 +60,7 @@ def _transform(
     source: np.ndarray, target: np.ndarray, plan: RealPlan, span: Span, work: np.ndarray
 ) -> None:
     start, stop, length, stride = span
-    inward, outward = two_buffers(work, plan.buffer_size)
+    inward, outward = two_buffers(work)
     for first in range(start, stop, signals_in(work)):
         signals, spectra = (first, stop, length, stride), (first, stop, (length | 1) + 1, stride)
         read_signals(source, signals, inward)

@@ -14,6 +14,7 @@ from .._core.floats import as_floats
 from .._core.pages import large_empty
 from .._core.threads import map_chunks, thread_count
 from .._core.vectors import VECTOR_BYTES
+from .signals import NARROW_STRIDE, shape_of_work
 
 _CACHED_LENGTH = 4096  # a vector of longer signals does not fit in the second-level cache
 _SMALL_SIZE = 1 << 14  # up to this many values, preparing a job costs about as much as running it
@@ -31,10 +32,20 @@ class Signals(NamedTuple):
     dtype: np.dtype
 
     @property
+    def width(self) -> int:
+        return VECTOR_BYTES // self.dtype.itemsize
+
+    @property
     def is_batch(self) -> bool:
         """Whether to give each vector lane a signal, rather than take the signals one by one."""
-        width = VECTOR_BYTES // self.dtype.itemsize
-        return 2 * self.total >= width and (self.length <= _CACHED_LENGTH or self.stride >= width)
+        is_cached = self.length <= _CACHED_LENGTH or self.stride >= self.width
+        return is_cached and 2 * self.total >= self.width
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether whole rows of several signals are transposed; see NARROW_STRIDE."""
+        has_rows = self.total >= self.width * self.stride
+        return self.is_batch and has_rows and 1 < self.stride <= NARROW_STRIDE
 
 
 class Recipe(NamedTuple):
@@ -62,6 +73,7 @@ class _Job(NamedTuple):
     result_shape: tuple[int, ...]
     result_type: np.dtype
     signal_ns: float
+    together: int  # signals that no chunk may part
 
 
 def transform(
@@ -80,7 +92,7 @@ def transform(
         values = as_floats("x", x)
     dtype, is_small = values.dtype, values.size <= _SMALL_SIZE
     job = (_remembered_job if is_small else _make_job)(planner, option, values.shape, dtype, axis)
-    run, plan, everything, work_shape, result_shape, result_type, _ = job
+    run, plan, everything, work_shape, result_shape, result_type, _, _ = job
     result = (np.empty if is_small else large_empty)(result_shape, result_type)
     source = values.ravel()
     target = result.ravel() if result_type is dtype else result.ravel().view(dtype)
@@ -99,10 +111,10 @@ def _spread(job: _Job, source: np.ndarray, target: np.ndarray, n_threads: int) -
         job.run(source, target, job.plan, (start, stop, length, stride), work)
 
     # Long chunks: threads that first touch one huge page of the result would each clear it.
-    width = math.prod(job.work_shape[1:])
     head_start = _WAKING_NS / job.signal_ns  # the last chunk is the shorter by this
     share = min((total + head_start) / n_threads, _CHUNK_NS / job.signal_ns)
-    map_chunks(run, total, n_threads, job.signal_ns, multiple=math.ceil(share / width) * width)
+    multiple = math.ceil(share / job.together) * job.together
+    map_chunks(run, total, n_threads, job.signal_ns, multiple=multiple)
 
 
 def _make_job(
@@ -115,9 +127,9 @@ def _make_job(
     if length == 0:
         raise ValueError(f"x has shape {shape}, with nothing to transform along axis {axis}")
     signals = Signals(math.prod(shape) // length, length, stride, dtype)
-    recipe, width = planner(signals, option), VECTOR_BYTES // dtype.itemsize
-    size = 2 * recipe.buffer_size  # and room to align the buffers
-    work_shape = () if not size else (size + 1, width) if signals.is_batch else (size + 3 * width,)
+    recipe, width = planner(signals, option), signals.width
+    size = recipe.buffer_size + ((length + 2) * stride if signals.is_narrow else 0)
+    work_shape = shape_of_work(size, width, signals.is_batch) if size else ()
     result_type = dtype
     if recipe.is_spectrum:
         shape = (*shape[:axis], length // 2 + 1, *shape[axis + 1 :])
@@ -126,7 +138,8 @@ def _make_job(
     values, work = np.empty(2, dtype), np.empty((2,) * ndim, dtype)
     run = entry_for(recipe.kernel, (dtype, ndim), (values, values, recipe.plan, everything, work))
     signal_ns = recipe.signal_ns + length * (0.2 if stride >= width or stride == 1 else 0.6)
-    return _Job(run, recipe.plan, everything, work_shape, shape, result_type, signal_ns)
+    together = (width if signals.is_batch else 1) * (stride if signals.is_narrow else 1)
+    return _Job(run, recipe.plan, everything, work_shape, shape, result_type, signal_ns, together)
 
 
 _remembered_job = functools.lru_cache(128)(_make_job)

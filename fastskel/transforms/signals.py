@@ -11,10 +11,9 @@ import numpy as np
 from numba import types
 
 from .._core.jit import inlined, piece, slicing
-from .._core.memory import flat, view
+from .._core.memory import flat, n_vectors, to_cache_line, view
 from .._core.tiles import transpose_ahead
 from .._core.vectors import (
-    VECTOR_BYTES,
     Emitter,
     Vector,
     lanes,
@@ -26,6 +25,12 @@ from .._core.vectors import (
 
 Element = Any  # a number or a vector
 Span = tuple[int, int, int, int]  # first signal, stop, values in a signal, stride between them
+
+# With a stride up to this, as along the frames of (joints, frames, xyz), few signals lie side by
+# side. So a vector of whole rows, of `length * stride` values each, is transposed into the end of
+# the buffer. That serves `stride` vectors of signals, each with one signal of every row;
+# a span must therefore start on a multiple of `lanes * stride`.
+NARROW_STRIDE = 4
 
 zip_low = shuffler(lambda n: [i // 2 + i % 2 * n for i in range(n)])
 zip_high = shuffler(lambda n: [i // 2 + i % 2 * n for i in range(n, 2 * n)])
@@ -58,12 +63,17 @@ def signals_in(buffer: np.ndarray) -> int:
     return 1 if buffer.ndim == 1 else lanes(buffer)
 
 
+def shape_of_work(size: int, width: int, is_batch: bool) -> tuple[int, ...]:
+    """Of a workspace for `two_buffers` of `size` elements, with room to align them."""
+    return (2 * size + 1, width) if is_batch else (2 * size + 2 * width,)
+
+
 @inlined
-def two_buffers(work: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Buffers of `size` elements each, starting on cache lines."""
-    shape, memory = work[:size].shape, flat(work)
-    memory = memory[(-np.intp(work.ctypes.data) & VECTOR_BYTES - 1) // work.itemsize :]
-    second = (size * signals_in(work) + lanes(work) - 1) & -lanes(work)
+def two_buffers(work: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Undo `shape_of_work`. Both buffers start on cache lines."""
+    size = len(work) // 2 - (lanes(work) if work.ndim == 1 else 0)
+    shape, memory = work[:size].shape, flat(work)[to_cache_line(work) :]
+    second = n_vectors(work, size * signals_in(work)) * lanes(work)
     return view(memory, shape), view(memory[second:], shape)
 
 
@@ -80,21 +90,33 @@ def place_of(array: np.ndarray, span: Span, buffer: np.ndarray) -> np.ndarray:
     return view(array[span[0] * span[2] :] if is_direct else flat(buffer), buffer[: span[2]].shape)
 
 
-@slicing
-def _next_rows(array: np.ndarray, span: Span) -> np.ndarray:
-    return array[(span[0] + lanes(array)) * span[2] : span[1] * span[2]]
+@inlined
+def _rows_at(span: Span, width: int) -> tuple[int, int, int]:
+    """The first of the rows to transpose, their number (0 for none), and the signal in each."""
+    first, stop, _, stride = span
+    if width == 1 or stride > NARROW_STRIDE:
+        return 0, 0, 0
+    if stride == 1:
+        return first, min(width, stop - first), 0
+    group, signal = divmod(first // width, stride)
+    return group * width, width if (group + 1) * width * stride <= stop else 0, signal
 
 
 @piece
 def read_signals(source: np.ndarray, span: Span, buffer: np.ndarray) -> None:
     """Bring the first signals of the span, as many as fit, to their `place_of`."""
     (first, stop, length, stride), width = span, signals_in(buffer)
-    count, lane = min(width, stop - first), 0
-    if stride == 1:
-        if width > 1:
-            rows, upcoming = source[first * length :], _next_rows(source, span)
-            transpose_ahead((rows, length), (flat(buffer), width), (count, length), upcoming)
+    (row, n_rows, signal), size = _rows_at(span, width), length * stride
+    if n_rows:
+        rows, turned = source[row * size : stop * length], buffer[-size if stride > 1 else 0 :]
+        if signal == 0:
+            upcoming = rows[width * size :]
+            transpose_ahead((rows, size), (flat(turned), width), (n_rows, size), upcoming)
+        for index in range(length if stride > 1 else 0):
+            put(buffer, index, get(turned, index * stride + signal))
+    if n_rows or stride == 1:
         return
+    count, lane = min(width, stop - first), 0
     while lane < count:  # a run of signals that lie side by side
         before, offset = divmod(first + lane, stride)
         run = min(count - lane, stride - offset)
@@ -108,12 +130,19 @@ def read_signals(source: np.ndarray, span: Span, buffer: np.ndarray) -> None:
 def write_signals(buffer: np.ndarray, target: np.ndarray, span: Span, is_complex: bool) -> None:
     """Undo `read_signals`. In a complex target, the stride counts complex numbers."""
     (first, stop, length, stride), width = span, signals_in(buffer)
-    count, lane = min(width, stop - first), 0
-    if stride == 1:
-        if width > 1:
-            rows, upcoming = target[first * length :], _next_rows(target, span)
-            transpose_ahead((flat(buffer), width), (rows, length), (length, count), upcoming)
+    (row, n_rows, signal), size = _rows_at(span, width), length * stride
+    if n_rows:
+        rows, turned = target[row * size : stop * length], buffer[-size if stride > 1 else 0 :]
+        for index in range(length if stride > 1 else 0):
+            part = index & is_complex  # a complex number's two parts stay neighbours
+            at = (index - part) * stride + (signal << is_complex) + part
+            put(turned, at, get(buffer, index))
+        if signal == stride - 1:
+            upcoming = rows[width * size :]
+            transpose_ahead((flat(turned), width), (rows, size), (size, n_rows), upcoming)
+    if n_rows or stride == 1:
         return
+    count, lane = min(width, stop - first), 0
     while lane < count:
         before, offset = divmod(first + lane, stride)
         run, corner = min(count - lane, stride - offset), before * length * stride

@@ -58,7 +58,7 @@ def _transform(
     source: np.ndarray, target: np.ndarray, plan: tuple[int, bool], span: Span, work: np.ndarray
 ) -> None:
     (start, stop, length, stride), (levels, is_inverse) = span, plan
-    inward, outward = two_buffers(work, length * 3 // 2 + 1)
+    inward, outward = two_buffers(work)
     for first in range(start, stop, signals_in(work)):
         span = first, stop, length, stride
         read_signals(source, span, inward)
