@@ -91,7 +91,9 @@ def contest(name, shape, axis, dtype):
 
 
 for name in ("haar", "ihaar", "dct", "idct", "rfft"):
-    for shape, axis, dtype in POWERS_OF_TWO + ([] if "haar" in name else OTHER_LENGTHS):
+    inputs = POWERS_OF_TWO + ([] if "haar" in name else OTHER_LENGTHS)
+    # An inverse shares its kernel with the forward transform, so a few inputs suffice.
+    for shape, axis, dtype in inputs[::3] if name.startswith("i") else inputs:
         size = " x ".join(f"{extent:,}" for extent in shape)
         label = f"transform {name}, {size}{'' if axis == -1 else f' on axis {axis}'}, {dtype}"
         target = 5 if name == "haar" and shape == (500_000, 8) else 2
