@@ -139,7 +139,7 @@ def _choose_joints(poses: np.ndarray, parents: np.ndarray) -> np.ndarray:
     for _ in range(MAX_JOINTS):
         joint = np.lexsort((-gaps, in_mesh, is_unseen, is_chosen))[0]
         is_chosen[joint] = True
-        gaps = np.minimum(gaps, _distances(poses[: _N_POSES // 8], joint))
+        gaps = np.minimum(gaps, _distances(poses[: _N_POSES // 16], joint))
     return np.flatnonzero(is_chosen)
 
 

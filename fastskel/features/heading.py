@@ -34,7 +34,7 @@ def find_vertical(poses: np.ndarray, names: Sequence[str], usual_bones: np.ndarr
         lines = middle("shoulder") - middle(part)
         if (is_seen := ~np.isnan(lines[:, 0])).any():
             extent = np.abs(lines[is_seen].mean(0))
-    return "z" if extent[2] > 2 * extent[1] else "y"
+    return "z" if extent[2] > 2.5 * extent[1] else "y"
 
 
 def long_axis(places: np.ndarray, candidates: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from .body import mean_of_seen
 from .moments import TILE_COLUMNS
 
 MAX_PATTERNS = 128
@@ -27,24 +26,29 @@ def learn_patterns(
     two patterns pass on two further channels, a clock and a 1; unused ones are zero.
     """
     n_clips, n_channels, n_steps = channels.shape
-    stride = min(max(n_clips * n_steps // _N_STEPS_WANTED, 1), 5)  # neighbouring steps are alike
-    samples = channels[:, :, stride // 2 :: stride].transpose(0, 2, 1).reshape(-1, n_channels)
-    is_seen = (samples == samples).any(0)
-    means = mean_of_seen(samples)
-    means = (means + means[twins]) / np.maximum(1, is_seen.astype(np.float32) + is_seen[twins])
-    samples = np.where(samples == samples, samples - means, 0)
+    stride = min(math.ceil(n_clips * n_steps / _N_STEPS_WANTED), 5)  # neighbouring steps are alike
+    samples = (
+        channels[:, :, stride // 2 :: stride].transpose(0, 2, 1).copy().reshape(-1, n_channels)
+    )
+    is_missing = np.isnan(samples)
+    counts = len(samples) - np.count_nonzero(is_missing, axis=0)
+    samples[is_missing] = 0
+    sums = samples.sum(0)
+    means = ((sums + sums[twins]) / np.maximum(counts + counts[twins], 1)).astype(np.float32)
+    samples -= means
+    samples[is_missing] = 0
 
     signed, vectors = _signed_components(samples, twins, rng)
     leading = np.argsort(-np.abs(signed), kind="stable")[: MAX_PATTERNS - 2]
     variances = np.maximum(np.abs(signed[leading]), _LEAST_VARIANCE)
     gains = variances**-WHITENING
-    gains *= math.sqrt(ENERGY / (variances * gains**2).sum())
+    gains *= math.sqrt(ENERGY / max((variances * gains**2).sum(), _LEAST_VARIANCE))
 
     width = math.ceil((len(leading) + 2) / TILE_COLUMNS) * TILE_COLUMNS
     patterns, is_odd = np.zeros((n_channels + 2, width)), np.zeros(width, bool)
     patterns[-2, 0], patterns[-1, 1] = CLOCK, CONSTANT
     # A joint that training never saw stays ignored when it comes into view.
-    patterns[:-2, 2 : 2 + len(leading)] = vectors[:, leading] * gains * is_seen[:, None]
+    patterns[:-2, 2 : 2 + len(leading)] = vectors[:, leading] * gains * (counts > 0)[:, None]
     is_odd[2 : 2 + len(leading)] = signed[leading] < 0
     return means, patterns, is_odd
 
@@ -53,16 +57,26 @@ def _signed_components(
     samples: np.ndarray, twins: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Principal variances, negated where a mirror negates the component, and the components."""
-    covariance = samples.T @ samples / len(samples)
-    covariance = (covariance + covariance[twins][:, twins]) / 2
-    covariance.flat[:: len(twins) + 1] += _LEAST_VARIANCE
-    # The mirror commutes with this covariance, so their product has the same eigenvectors.
-    product = covariance[twins]
     if len(twins) <= 3 * _SKETCH_WIDTH:
-        return np.linalg.eigh(product)
-    # That would take cubic time. Random vectors, twice multiplied, span the leading components.
-    sketch = covariance @ rng.standard_normal((len(twins), _SKETCH_WIDTH), np.float32)
-    sketch = covariance @ np.linalg.qr(sketch).Q
-    basis = np.linalg.qr(np.hstack([sketch + sketch[twins], sketch - sketch[twins]])).Q
-    signed, vectors = np.linalg.eigh(basis.T @ product @ basis)
+        return _decompose(samples, np.eye(len(twins), dtype=np.float32)[twins])
+    # That would take cubic time. The covariance turns random vectors into a basis, closed under
+    # the mirror, that nearly spans the leading components.
+    sketch = samples.T @ (samples @ rng.standard_normal((len(twins), _SKETCH_WIDTH), np.float32))
+    basis = np.hstack([_basis(sketch + sketch[twins]), _basis(sketch - sketch[twins])])
+    signed, vectors = _decompose(samples @ basis, basis.T @ basis[twins])
     return signed, basis @ vectors
+
+
+def _basis(columns: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span these."""
+    wide = columns.astype(float)
+    squares, turns = np.linalg.eigh(wide.T @ wide)
+    is_kept = squares > 1e-10 * squares[-1]
+    return (wide @ (turns[:, is_kept] / np.sqrt(squares[is_kept]))).astype(np.float32)
+
+
+def _decompose(samples: np.ndarray, mirror: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    # The mirror commutes with the covariance of the samples and their mirror images, so the
+    # product of the two has the same eigenvectors.
+    product = samples.T @ samples @ mirror / len(samples)
+    return np.linalg.eigh((product + product.T) / 2 + _LEAST_VARIANCE * mirror)

@@ -6,7 +6,19 @@ import numpy as np
 
 from .._core.jit import inlined, piece
 from .._core.memory import carve, flat, padded, unsigned, view
-from .._core.vectors import LANES, Vec, fma, load, load_part, select, splat, sqrt, store, total
+from .._core.vectors import (
+    LANES,
+    Vec,
+    fma,
+    load,
+    load_part,
+    select,
+    splat,
+    sqrt,
+    store,
+    store_part,
+    total,
+)
 from ..data.clips import is_seen
 from ..data.gaps import fill_gaps, has_gaps
 from .body import Body
@@ -44,8 +56,8 @@ def _gather(clip: np.ndarray, joints: np.ndarray, out: np.ndarray) -> None:
         return
     for frame in range(len(clip)):
         for place in range(len(joints)):
-            for axis in range(n_dims):
-                out[frame, place, axis] = clip[frame, unsigned(joints[place]), axis]
+            point = load_part(source, (frame * clip.shape[1] + joints[place]) * n_dims, n_dims)
+            store_part(target, (frame * len(joints) + place) * n_dims, n_dims, point)
 
 
 @piece
