@@ -55,8 +55,8 @@ def test_blocks_of_zeros_leave_lloyds_result():
 
 @given(
     st.integers(1, 110),
-    st.integers(1, 40),
-    st.integers(1, 40),
+    st.integers(1, 70),
+    st.integers(1, 70),
     st.sampled_from([np.float32, np.float64]),
     st.sampled_from([1e-30, 1e-3, 1, 1e9]),
     st.sampled_from([0, 1e5]),
@@ -73,7 +73,7 @@ def test_predict_is_the_nearest_centre(n_rows, n_features, k, dtype, scale, offs
         np.testing.assert_allclose(model.transform(rows), np.sqrt(distances), rtol=tolerance)
 
 
-@pytest.mark.parametrize("n_features", [3, 30])
+@pytest.mark.parametrize("n_features", [3, 70])
 def test_ties_go_to_the_first_centre(n_features):
     grid = np.random.default_rng(0).integers(3, size=(500, n_features)).astype(np.float32)
     expected = naive.squared_distances(grid, grid[:40:2] + 0.5).argmin(1)

@@ -51,7 +51,6 @@ from .codebook import (
     score_in_lanes,
 )
 
-_FEW_FEATURES, _FEW_CENTRES = 24, 12  # up to either, a row in each lane beats a centre in each
 _SPAN = 512  # centres scored at a time for a table of distances, so that scores stay in cache
 _CANCELLED = 2.0**-9  # below this share of |row|², too few of a distance's digits are left
 
@@ -148,7 +147,7 @@ def search_block(
     upper, work = carve(work, (BLOCK_ROWS,))
     lower, work = carve(work, (BLOCK_ROWS,))
     floor, work = carve(work, (BLOCK_ROWS,))
-    is_narrow = rows.shape[1] <= _FEW_FEATURES or n_centres <= _FEW_CENTRES
+    is_narrow = _is_narrow(rows.shape[1], n_centres)
     if not is_narrow:
         fill_block(block, codebook.origin, rows, picks)
         score_block(block, len(picks), codebook.panels, codebook.norms, by_row)
@@ -157,10 +156,8 @@ def search_block(
             norms = score_in_lanes(codebook, rows, picks[first:], scores, flat(block.parts))
         else:
             norms = load(block.norms, first)
-            for centre in range(0, n_centres, TILE_COLUMNS):
-                tile = by_row[first:], centre, len(scores)
-                transpose_tile(tile, (scores, centre * width, width))
-        nearest, best, second = _two_least(scores[:n_centres])
+        unturned = by_row[first : 0 if is_narrow else BLOCK_ROWS]
+        nearest, best, second = _two_least(scores, n_centres, unturned)
         for place in range(width):
             labels[unsigned(first + place)] = lane(nearest, place)
         share = codebook.rounding
@@ -182,12 +179,26 @@ def search_block(
 
 
 @inlined
-def _two_least(scores: np.ndarray) -> tuple[Vec, Vec, Vec]:
-    """In each lane: where the least score is, that score, and the next."""
+def _is_narrow(n_features: int, n_centres: int) -> bool:
+    """Whether a row in each lane beats a centre in each, as measured.
+
+    It does up to 8 features or 12 centres, and while both stay near those.
+    """
+    return (n_features - 8) * (n_centres - 12) <= 400
+
+
+@inlined
+def _two_least(scores: np.ndarray, n_centres: int, by_row: np.ndarray) -> tuple[Vec, Vec, Vec]:
+    """In each lane: where the least score is, that score, and the next.
+
+    Unless `by_row` is empty, the scores are transposed from there on the way.
+    """
     best = second = splat(scores, math.inf)
-    nearest = centre = splat(scores, 0)
-    for index in range(len(scores)):
-        values = load(scores, index * lanes(scores))
+    nearest, centre, width = splat(scores, 0), splat(scores, 0), lanes(scores)
+    for index in range(n_centres):
+        if len(by_row) and index % TILE_COLUMNS == 0:
+            transpose_tile((by_row, index, len(scores)), (scores, index * width, width))
+        values = load(scores, index * width)
         nearest = select(values < best, centre, nearest)
         second = minimum(second, maximum(values, best))
         best, centre = minimum(values, best), centre + 1
