@@ -1,5 +1,7 @@
 """aeon's ROCKET classifiers on clips: the most accurate peers that run on a CPU."""
 
+import warnings
+
 import numpy as np
 
 from fastskel._core.estimator import Classifier
@@ -28,6 +30,8 @@ class Rocket(Classifier):
     def __init__(self, name, skeleton):
         from aeon.classification import convolution_based
 
+        # Centring makes some channels constant, which aeon remarks on at every call.
+        warnings.filterwarnings("ignore", "Data seen by instance")
         self.name, self.skeleton = name, skeleton
         self.hips = [skeleton.index("left_hip"), skeleton.index("right_hip")]
         self.peer = getattr(convolution_based, f"{name}Classifier")(

@@ -163,6 +163,7 @@ def learn_descriptor(
     rng: np.random.Generator,
     n_jobs: int | None,
     codes: np.ndarray | None = None,
+    max_patterns: int = MAX_PATTERNS,
 ) -> Descriptor:
     """Learn the body, patterns and centre from a sample of the clips; see `learn_body`."""
     body, n_dims = learn_body(batch, skeleton, vertical, codes), batch.frames.shape[2]
@@ -171,7 +172,7 @@ def learn_descriptor(
     work = aligned_empty(channels_workspace_size(batch.longest(0, batch.n_clips), len(body.joints)))
     _channels_of_clips(body, batch, picks, channels, work)
     twins = twin_channels(body, twin_joints(skeleton, body.joints), n_dims)
-    means, patterns, is_odd = learn_patterns(channels, twins, rng)
+    means, patterns, is_odd = learn_patterns(channels, twins, rng, max_patterns)
 
     widths = [len(is_odd)] + [HALF_PATTERNS] * N_HALVES
     rows, columns = np.concatenate([np.triu_indices(width) for width in widths], axis=1)

@@ -18,7 +18,7 @@ _SKETCH_WIDTH = 160
 
 
 def learn_patterns(
-    channels: np.ndarray, twins: np.ndarray, rng: np.random.Generator
+    channels: np.ndarray, twins: np.ndarray, rng: np.random.Generator, max_patterns: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From (clips, channels, steps): the means, the patterns, and which patterns a mirror negates.
 
@@ -39,7 +39,7 @@ def learn_patterns(
     samples[is_missing] = 0
 
     signed, vectors = _signed_components(samples, twins, rng)
-    leading = np.argsort(-np.abs(signed), kind="stable")[: MAX_PATTERNS - 2]
+    leading = np.argsort(-np.abs(signed), kind="stable")[: max_patterns - 2]
     variances = np.maximum(np.abs(signed[leading]), _LEAST_VARIANCE)
     gains = variances**-WHITENING
     gains *= math.sqrt(ENERGY / max((variances * gains**2).sum(), _LEAST_VARIANCE))
