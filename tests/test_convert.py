@@ -23,13 +23,21 @@ def own_skeleton():
     return fs.make_actions(2, n_frames=1, n_dims=2, skeleton=fs.Skeleton(["b 2", "@a"], [1, -1]))
 
 
+def one_joint():
+    return fs.Dataset(np.ones((2, 3, 1, 3)), skeleton=fs.Skeleton(["head"]))
+
+
+def no_skeleton():
+    return fs.make_actions(2, n_frames=3).replace(skeleton=None)
+
+
 def uncut():
     segments = [[(3, 1, 4), (3, 4, 6)], [(5, 0, 9)], []]
     return fs.make_actions(3, n_frames=9).replace(labels=None, segments=segments)
 
 
 @pytest.mark.parametrize("suffix", [".npz", ".csv"])
-@pytest.mark.parametrize("make", [awkward, own_skeleton, uncut])
+@pytest.mark.parametrize("make", [awkward, own_skeleton, one_joint, no_skeleton, uncut])
 def test_what_is_written_reads_back_equal(make, suffix, tmp_path):
     data = make()
     write(data, path := tmp_path / f"data{suffix}")
@@ -73,3 +81,35 @@ def test_info_describes_a_model(actions, tmp_path, capsys):
     assert main(["info", str(tmp_path / "m.fsk"), "--json"]) == 0
     facts = json.loads(capsys.readouterr().out)
     assert (facts["skeleton"], facts["window"], len(facts["classes"])) == ("kinect20", 9, 4)
+
+
+def test_the_first_version_of_the_native_file_stays_readable(tmp_path):
+    """Spelled out, so that a change to both writer and reader cannot pass unseen."""
+    skeleton = {"name": "arm", "joints": ["elbow", "wrist"], "parents": [-1, 0]}
+    source = {"name": "limb", "joints": ["shoulder", "elbow", "wrist"], "parents": [-1, 0, 1]}
+    intake = {"source": source, "source_dims": 3, "joints": [1, 2], "n_dims": 2}
+    header = {"version": 1, "format": "table", "skeleton": skeleton, "window": 2}
+    header["intake"] = intake | {"scale": [640, 480], "min_visibility": 0.5}
+    header["segments"] = [[["up", 0, 1]], []]
+    frames = np.arange(12, dtype=np.float32).reshape(3, 2, 2)
+    arrays = {"frames": frames, "lengths": [2, 1], "names": ["a", "é"], "labels": ["up", "7"]}
+    arrays |= {"subjects": [4, 5], "is_test": [[False, True]]}
+    np.savez(
+        path := tmp_path / "a.npz", fastskel=np.uint8([*json.dumps(header).encode()]), **arrays
+    )
+    data = load(path, cut=False)
+    assert_clips(data, frames[:2], frames[2:])
+    write(data, path)
+    with np.load(path) as again:
+        assert json.loads(again["fastskel"].tobytes()) == header
+        assert all(np.array_equal(again[key], values) for key, values in arrays.items())
+    np.savez(path, fastskel=np.uint8([*b'{"version": 2}']))
+    with pytest.raises(ValueError, match="newer fastskel"):
+        load(path)
+
+
+def test_nothing_is_written_that_is_too_large_to_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("fastskel.formats.recording.MAX_BYTES", 1000)
+    with pytest.raises(ValueError, match="limit for one file"):
+        write(fs.make_actions(2), tmp_path / "a.npz")
+    assert not list(tmp_path.iterdir())

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -28,6 +29,7 @@ def folder_of(root, names):
         ("clap/person3/a wave/person10/a", ["clap", "wave"], [3, 10]),
         ("clap/0/pose clap/1/pose wave/0/pose", ["clap", "clap", "wave"], None),
         ("__idle__/a license/a", ["__idle__", "license"], None),
+        ("day1/clap day1/wave day2/clap", ["clap", "wave", "clap"], None),
         ("clap wave", ["clap", "wave"], None),
         ("clap_s1_1 clap_s2_1 wave_s1_take2", ["clap", "clap", "wave"], [1, 2, 1]),
         ("clip1 clip2", None, None),
@@ -97,7 +99,8 @@ def test_files_must_agree_on_their_joints(tmp_path):
 def test_a_skeleton_file_names_the_joints(tmp_path):
     saved(tmp_path / "skeleton.json", json.dumps({"joints": ["a", "b"], "parents": [None, "a"]}))
     saved(tmp_path / "x.csv", "1.5,2,3,4\n1,2,3,5\n")
-    assert load(tmp_path).skeleton == fs.Skeleton(["a", "b"], [-1, 0])
+    for path in (tmp_path, tmp_path / "x.csv"):
+        assert load(path).skeleton == fs.Skeleton(["a", "b"], [-1, 0])
 
 
 def test_choices_travel_from_load_through_a_model_file(tmp_path):
@@ -129,3 +132,70 @@ def test_bad_options_are_refused(option, tmp_path):
 def test_loading_does_not_import_numba(tmp_path):
     code = "import sys, fastskel; fastskel.load(sys.argv[1]); sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code, folder_of(tmp_path, "a")], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("notes.txt", "Recorded on 3 May, in room 12"),
+        ("a/map.json", '{"a": 0, "b": 1}'),
+        ("a/nobody.csv", [column_names()]),
+    ],
+)
+def test_what_holds_no_poses_is_named_but_damage_stops_the_load(name, content, tmp_path):
+    saved(folder_of(tmp_path, "a/1 b/1") / name, content)
+    data = load(tmp_path)
+    assert data.names.tolist() == ["a/1", "b/1"]
+    assert name.split(".")[0] in data.notes[0]
+    saved(tmp_path / "b/2.csv", "Recorded on 3 May, in room 12")
+    with pytest.raises(ValueError, match=r"2\.csv"):
+        load(tmp_path)
+
+
+def test_folders_that_may_be_subjects_are_pointed_out(tmp_path):
+    data = load(folder_of(tmp_path, "ann/clap ann/wave bob/clap bob/wave"))
+    assert "subject/label" in data.notes[0]
+    assert load(tmp_path, folders="subject/label").labels.tolist() == ["clap", "wave"] * 2
+
+
+def test_the_option_folders_overrules_a_column(tmp_path):
+    rows = [["exercise", *column_names()], *(["squat", *row] for row in flat(CLIP))]
+    for name in ("good", "poor"):
+        saved(tmp_path / name / "1.csv", rows)
+    assert load(tmp_path, folders="label").labels.tolist() == ["good", "poor"]
+
+
+@pytest.mark.parametrize("names", ["start_s,end_s", "start_time,end_time", "begin,end"])
+def test_spans_that_may_not_be_frames_are_refused(names, tmp_path):
+    saved(folder_of(tmp_path, "x") / "manifest.csv", f"file,label,{names}\nx.csv,wave,1,3\n")
+    with pytest.raises(ValueError, match="line 1: cannot use the column"):
+        load(tmp_path)
+
+
+def test_files_that_a_manifest_omits_are_counted(tmp_path):
+    saved(folder_of(tmp_path, "x y z") / "labels.csv", "file,label\nx,wave\n")
+    assert load(tmp_path).notes == (
+        "2 files, such as y.csv, are not in labels.csv and were not read",
+    )
+
+
+def test_a_recording_may_be_called_skeleton_json(tmp_path):
+    saved(tmp_path / "skeleton.json", json.dumps({"joints": CLIP.tolist()}))
+    assert_clips(load(tmp_path), CLIP)
+
+
+def fitted(classes):
+    skeleton = fs.Skeleton.named("kinect20")
+    return SimpleNamespace(classes_=classes, skeleton_=skeleton, n_joints_=20, n_dims_=3)
+
+
+def test_labels_stay_text_for_a_model_of_text(tmp_path):
+    folder_of(tmp_path, "01/a 2/a")
+    assert load(tmp_path, like=fitted(["01", "2", "A"])).labels.tolist() == ["01", "2"]
+    assert load(tmp_path, like=fitted([1, 2])).labels.tolist() == [1, 2]
+
+
+def test_a_model_refuses_its_number_of_joints_in_another_order(tmp_path):
+    saved(tmp_path / "a.csv", flat(np.random.default_rng(0).permutation(CLIP, axis=1)))
+    with pytest.raises(ValueError, match="not those of kinect20, which the model"):
+        load(tmp_path, like=fitted([1, 2]))

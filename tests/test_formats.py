@@ -45,6 +45,9 @@ def test_holistic_vectors(tmp_path):
     values[2, -63:] = 0
     np.save(tmp_path / "a.npy", values)
     assert_clips(load(tmp_path / "a.npy"), without(clip, 2, slice(-21, None)))
+    np.save(tmp_path / "a.npy", np.delete(values, np.s_[132:-126], 1))
+    faceless = np.delete(without(clip, 2, slice(-21, None)), np.s_[33:501], 1)
+    assert_clips(load(tmp_path / "a.npy"), faceless)
 
 
 def test_npz_with_one_hot_labels(tmp_path):
@@ -81,6 +84,8 @@ def landmarks(pose, rating=0.9):
         lambda pose: {"pose_landmarks": [landmarks(pose)] if len(pose) else None},
         lambda pose: landmarks(pose, rating=0),
         lambda pose: dict(zip(LAYOUTS["mediapipe33"], landmarks(pose), strict=False)),
+        lambda pose: [landmarks(pose)] * bool(len(pose)),
+        lambda pose: {"people": [{"landmarks": landmarks(pose)}]},
         lambda pose: pose.tolist(),
         lambda pose: pose.ravel().tolist(),
     ],
@@ -181,3 +186,61 @@ def test_utkinect_spans_go_by_frame_number(tmp_path):
     saved(tmp_path / "actionLabel.txt", "s04_e02\nsitDown: 10 16\ncarry: NaN NaN\npush: 15 20\n")
     assert_clips(load(tmp_path), CLIP[:3], CLIP[3:5])
     assert load(tmp_path, cut=False).segments == [[("sit down", 0, 3), ("push", 3, 5)]]
+
+
+@pytest.mark.parametrize("shape", [(6, 1, 20, 3), (6, 1, 1, 20, 3), (6, 1, 60)])
+def test_axes_of_length_one_are_not_clips(shape, tmp_path):
+    np.save(tmp_path / "a.npy", CLIP.reshape(shape))
+    assert_clips(load(tmp_path / "a.npy"), CLIP)
+    (tmp_path / "frames").mkdir()
+    for index, frame in enumerate(CLIP.reshape(shape)):
+        np.save(tmp_path / "frames" / f"{index}.npy", frame)
+    assert_clips(load(tmp_path / "frames"), CLIP)
+
+
+def test_a_short_second_axis_is_people(tmp_path):
+    np.save(tmp_path / "a.npy", np.stack([CLIP / 2 + 5, CLIP], 1))
+    assert_clips(load(tmp_path / "a.npy", person="all"), CLIP, CLIP / 2 + 5)
+
+
+@pytest.mark.parametrize("n_first", [0, 1])
+@pytest.mark.parametrize("suffix", ["npy", "json"])
+def test_a_failed_first_take_does_not_turn_clips_into_frames(n_first, suffix, tmp_path):
+    clips = [CLIP[:n_first], CLIP, CLIP + 1]
+    for index, clip in enumerate(clips):
+        if suffix == "npy":
+            np.save(tmp_path / f"take{index}.npy", clip.tolist())
+        else:
+            saved(tmp_path / f"take{index}.json", json.dumps(clip.tolist()))
+    assert_clips(load(tmp_path), *clips[1 - n_first :])
+
+
+def test_npz_labels_a_frame(tmp_path):
+    np.savez(path := tmp_path / "a.npz", X=flat(CLIP), y=[7, 7, 3, 3, 3, 3])
+    assert_clips(load(path), CLIP[:2], CLIP[2:])
+    assert load(path).labels.tolist() == [7, 3]
+    np.savez(path, X=[CLIP, CLIP], y=[[7] * 6, [3] * 6])
+    assert load(path).labels.tolist() == [7, 3]
+    np.savez(path, X=[CLIP, CLIP], y=[range(6), range(6)])
+    with pytest.raises(ValueError, match="one value a clip"):
+        load(path)
+
+
+@pytest.mark.parametrize("key", ["frames", "keypoints", "landmarks"])
+def test_json_objects_that_are_clips(key, tmp_path):
+    wave = {"label": "wave", "subject": 4, "fps": 30, key: list(map(landmarks, CLIP))}
+    assert_clips(load(saved(tmp_path / "a.json", json.dumps(wave))), CLIP)
+    clap = wave | {"label": "clap", key: list(map(landmarks, CLIP[:2]))}
+    data = load(saved(tmp_path / "a.json", json.dumps([wave, wave | {key: []}, clap])))
+    assert_clips(data, CLIP, CLIP[:2])
+    assert (data.labels.tolist(), data.subjects.tolist()) == (["wave", "clap"], [4, 4])
+
+
+@pytest.mark.parametrize("points", [landmarks, np.ndarray.tolist, lambda at: at.ravel().tolist()])
+def test_holistic_parts_may_come_and_go(points, tmp_path):
+    clip = without(body("holistic543"), slice(None), slice(33, 522))
+    frames = [{"pose": points(pose[:33]), "right_hand": points(pose[522:])} for pose in clip]
+    frames[0], clip[0] = {"pose": None, "right_hand": []}, np.nan
+    del frames[2]["right_hand"]
+    data = load(saved(tmp_path / "a.json", json.dumps(frames)))
+    assert_clips(data, without(clip, 2, slice(522, None)))

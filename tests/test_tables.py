@@ -18,6 +18,13 @@ LAYOUTS = {
     "long": LONG,
     "long, no header": LONG[1:],
     "no header": flat(CLIP),
+    "repeated axes": [[*"xyz"] * 20, *flat(CLIP)],
+    "pandas, two header rows": [
+        ["", *np.repeat(fs.Skeleton.named("kinect20").joints, 3)],
+        ["", *"xyz" * 20],
+        ["frame", *[""] * 60],
+        *([i, *row] for i, row in enumerate(flat(CLIP))),
+    ],
     "pandas": [["", *range(60)], *([i, *row] for i, row in enumerate(flat(CLIP)))],
     "frame and time": [[i + 7, i / 30, *row] for i, row in enumerate(flat(CLIP))],
     "epoch milliseconds": [[17 * 10**11 + 33 * i, *row] for i, row in enumerate(flat(CLIP))],
@@ -28,6 +35,7 @@ SAVED_AS = {
     "plain": text_of,
     "tabs": lambda rows: text_of(rows, "\t"),
     "decimal commas": lambda rows: text_of(rows, ";").replace(".", ","),
+    "quoted decimal commas": lambda rows: SAVED_AS["quoted"](rows).replace(".", ","),
     "spaces after commas": lambda rows: text_of(rows, ", "),
     "Windows": lambda rows: "\ufeff" + text_of(rows).replace("\n", "\r\n"),
     "old Mac": lambda rows: text_of(rows).replace("\n", "\r"),
@@ -111,7 +119,7 @@ def test_an_ambiguous_width_needs_an_option(tmp_path):
 
 def test_runs_of_labels_are_clips_or_segments(tmp_path):
     labels = ["up", "Up ", "", "none", "none", "up"]
-    rows = [["Class", *NAMES], *([a, *b] for a, b in zip(labels, flat(CLIP), strict=True))]
+    rows = with_column("Class", labels)
     data = load(path := saved(tmp_path / "a.csv", rows))
     assert_clips(data, CLIP[:2], CLIP[3:5], CLIP[5:])
     assert (data.format, data.labels.tolist()) == ("labelled-rows", ["up", "none", "up"])
@@ -144,7 +152,7 @@ def test_a_label_column_without_a_header(tmp_path):
     ],
 )
 def test_columns_that_divide_and_order_frames(column, cells, parts, tmp_path):
-    rows = [[column, *NAMES], *([a, *b] for a, b in zip(cells, flat(CLIP), strict=True))]
+    rows = with_column(column, cells)
     parts = parts or [[0, 1, 2], [3, 4, 5]]
     assert_clips(load(saved(tmp_path / "a.csv", rows)), *(CLIP[list(part)] for part in parts))
 
@@ -209,3 +217,39 @@ def test_deeplabcut_with_two_animals(tmp_path):
 def test_faults_are_named(damage, message, tmp_path):
     with pytest.raises(ValueError, match=rf"take\.csv.*{re.escape(message)}"):
         load(saved(tmp_path / "take.csv", damage(text_of(WIDE))))
+
+
+def test_a_visibility_rounded_to_zero_is_low(tmp_path):
+    clip = body("mediapipe33")
+    values = rated(clip)
+    values[:, 27, 3] = 0
+    assert_clips(load(saved(tmp_path / "a.csv", flat(values))), without(clip, slice(None), 27))
+
+
+def test_a_third_value_that_piles_up_at_one_is_a_visibility(tmp_path):
+    clip = body("mediapipe33", n_dims=2)
+    values = rated(clip, 0.99)
+    values[1, 15, 2] = 0.4
+    assert_clips(load(saved(tmp_path / "a.csv", flat(values))), without(clip, 1, 15))
+
+
+def test_quoted_thousands_are_not_decimals(tmp_path):
+    with pytest.raises(ValueError, match="'1,234' in column 1"):
+        load(saved(tmp_path / "a.csv", 'a_x,a_y,b_x,b_y\n"1,234",567,"2,001",12\n'))
+
+
+def with_column(name, cells):
+    return [[name, *NAMES], *([a, *b] for a, b in zip(cells, flat(CLIP), strict=True))]
+
+
+def test_a_subject_who_comes_back_makes_another_clip(tmp_path):
+    data = load(saved(tmp_path / "a.csv", with_column("subject", [1, 1, 2, 2, 1, 1])))
+    assert_clips(data, CLIP[:2], CLIP[4:], CLIP[2:4])
+
+
+def test_no_clip_has_both_training_and_test_rows(tmp_path):
+    data = load(saved(tmp_path / "a.csv", with_column("split", ["train"] * 4 + ["test"] * 2)))
+    assert_clips(data, CLIP[:4], CLIP[4:])
+    assert data.splits.tolist() == [[False, True]]
+    folds = load(saved(tmp_path / "a.csv", with_column("split", [1, 1, 1, 2, 2, 2])))
+    assert folds.splits is None and "not train or test" in folds.notes[0]

@@ -1,6 +1,7 @@
 """`fastskel info`."""
 
 import argparse
+import hashlib
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -90,7 +91,7 @@ def _duplicates(data: Dataset) -> list[list[str]]:
     """The names of clips that hold the same frames."""
     alike: dict[bytes, list[str]] = {}
     for name, clip in zip(data.names.tolist(), data.clips, strict=True):
-        alike.setdefault(clip.tobytes(), []).append(name)
+        alike.setdefault(hashlib.sha1(clip.data).digest(), []).append(name)
     return [names for names in alike.values() if len(names) > 1]
 
 

@@ -9,9 +9,9 @@ from .._core.checks import as_numbers
 from .._core.jit import inlined, kernel, piece, slicing
 from .._core.memory import flat
 from .._core.vectors import LANES, absolute, bits, load, load_part, lowest_bit
+from .dataset import MAX_COORDINATE
 
 Clips = Sequence[Any] | np.ndarray
-MAX_COORDINATE = 1e12  # sums of squares then stay far inside float32
 
 
 class Packed(NamedTuple):

@@ -10,6 +10,8 @@ from .._core.checks import as_labels, as_numbers, whole_number
 from .intake import Intake
 from .skeleton import Skeleton, SkeletonLike, as_skeleton
 
+MAX_COORDINATE = 1e12  # sums of squares then stay far inside float32
+
 
 class Segment(NamedTuple):
     """An action found in a recording, from frame `start` up to but not including `stop`."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.archive import Saved
-from ..data.clips import MAX_COORDINATE, Packed
+from ..data.clips import Packed
+from ..data.dataset import MAX_COORDINATE
 from ..data.skeleton import Skeleton
 from .heading import AXES, faces_any_way, find_vertical, long_axis, twin_sides
 

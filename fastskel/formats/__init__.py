@@ -10,7 +10,6 @@ import numpy as np
 from .._core.checks import flag, one_of, real_number, whole_number
 from .._core.errors import DataWarning
 from .._core.files import PathLike
-from .._core.progress import report
 from ..data.dataset import Dataset
 from ..data.intake import Intake
 from ..data.skeleton import Joints, Skeleton, SkeletonLike, as_skeleton
@@ -19,7 +18,7 @@ from .folders import describe_by_paths
 from .guess import COORDS, settle
 from .manifest import find_manifest, read_manifest
 from .recording import MAX_JOINTS, Reading, Recording
-from .sources import SKELETON_FILE, find_sources, read_source
+from .sources import SKELETON_FILE, find_sources, is_skeleton_file, read_sources
 
 _NOTES_IN_WARNING = 6
 
@@ -69,6 +68,7 @@ def load(
             None if label_column is None else str(label_column),
             None if subject_column is None else str(subject_column),
             None if like is None else _raw_frames_of(like),
+            isinstance(getattr(like, "classes_", [None])[0], str),
         )
         recordings = [each for each in _read(root, folders, reading) if each.takes]
     except OSError as error:
@@ -86,20 +86,18 @@ def load(
 def _given_skeleton(root: Path, skeleton: Any) -> Skeleton | None:
     if isinstance(skeleton, Integral):
         return Skeleton.numbered(whole_number("skeleton", skeleton, 1, MAX_JOINTS))
-    if skeleton is None and (root / SKELETON_FILE).is_file():
-        return Skeleton.from_file(root / SKELETON_FILE)
+    beside = (root if root.is_dir() else root.parent) / SKELETON_FILE
+    if skeleton is None and is_skeleton_file(beside):
+        return Skeleton.from_file(beside)
     return as_skeleton(skeleton)
 
 
 def _read(root: Path, folders: str | None, reading: Reading) -> list[Recording]:
     if manifest := find_manifest(root):
-        return read_manifest(manifest, reading)
-    sources, recordings = find_sources(root, reading), []
-    for source in sources:
-        recordings.append(read_source(source, reading))
-        report("reading", len(recordings), len(sources))
+        return read_manifest(manifest, reading, is_for_folder=root.is_dir())
+    sources, recordings = read_sources(find_sources(root, reading), reading)
     if root.is_dir():
-        describe_by_paths(root, sources, recordings, folders)
+        describe_by_paths(root, sources, recordings, folders, reading)
     return recordings
 
 

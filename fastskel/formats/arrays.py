@@ -1,158 +1,217 @@
-"""NumPy's .npy and .npz files, among them our own. Nothing is ever unpickled."""
+"""What the arrays in .npy and .npz files mean. Our own .npz is among them."""
 
-import functools
-import io
+import contextlib
 import json
-import math
-import os
-import tokenize
-import zipfile
-import zlib
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 
 from .._core.archive import Saved
 from ..data.intake import Intake
 from ..data.skeleton import saved_skeleton
+from .array_files import read_archive, read_array, read_shape
 from .people import Crowd
-from .recording import Reading, Recording, Source, Span, Take, require_size
+from .recording import FEW_POSES, Reading, Recording, Source, Span, Take, untracked
+from .rows import label_runs
 from .timeline import Timeline, arrange, gather
 
+Arrays = dict[str, np.ndarray]
 NATIVE_VERSION = 1
 _FRAME_KEYS = ("frames", "clips", "x", "data", "keypoints", "landmarks", "poses", "sequences")
 _LABEL_KEYS = ("labels", "y", "label")
-_BYTES_PER_READ = 2**18
-_MAX_COMPRESSION = 1100  # the most that deflate achieves
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, tokenize.TokenError, SyntaxError)
+_PER_CLIP = dict.fromkeys(_LABEL_KEYS, "label") | {"subjects": "subject", "names": "name"}
 
 
-def is_frame_file(path: Path) -> bool:
-    with open(path, "rb") as file:
-        shape = _header(path, file)[0]
-    return _is_frame(shape) or (len(shape) == 3 and shape[0] <= 1)  # (people, joints, values)
+def count_poses(path: Path) -> int:
+    """How many frames or people a file holds. Rows of values are frames, never people."""
+    shape = read_shape(path)
+    if 0 in shape or _is_frame(shape):
+        return int(0 not in shape)
+    return shape[0] if len(shape) == 3 and shape[2] <= 4 else FEW_POSES + 1
 
 
 def _is_frame(shape: tuple[int, ...]) -> bool:
+    """(values,) or (joints, values), perhaps behind axes of length 1."""
+    shape = shape[_leading_ones(shape) :]
     return len(shape) == 1 or (len(shape) == 2 and shape[1] <= 4)
 
 
+def _leading_ones(shape: tuple[int, ...]) -> int:
+    return next((axis for axis, length in enumerate(shape[:-1]) if length != 1), len(shape[:-1]))
+
+
+def _people(array: np.ndarray) -> np.ndarray:
+    """A frame's array with one axis for its people."""
+    array = array.reshape(array.shape[_leading_ones(array.shape) :])
+    return array if array.ndim == 3 else array[None]
+
+
 def read_npy(source: Source, reading: Reading) -> Recording:
-    arrays = []
-    for path in source.frame_files or [str(source.path)]:
-        with open(path, "rb") as file:
-            arrays.append(_read_array(path, file, os.fstat(file.fileno()).st_size))
+    arrays = list(map(read_array, source.frame_files or [str(source.path)]))
+    seen = [index for index, array in enumerate(arrays) if array.size]
+    if not seen:
+        return untracked(source, reading)
     if len(arrays) == 1:
-        return _clips(source, "npy", _numbers(source.path, arrays[0]))
-    seen = [index for index, array in enumerate(arrays) if array.size] or [0]
-    people = [arrays[i] if arrays[i].ndim == 3 else arrays[i][None] for i in seen]
+        return _unlisted(source, "npy", _numbers(source.path, arrays[0]), reading)
+    people = [_people(arrays[index]) for index in seen]
     for index, each in zip(seen, people, strict=True):
         if each.shape[1:] != people[0].shape[1:] or each.dtype.kind not in "fiu":
             raise ValueError(
                 f"{source.frame_files[index]} holds {each.dtype} {arrays[index].shape}, "
                 f"but the other frames are numbers of shape {people[0].shape[1:]}"
             )
-    poses = _frames(source, _numbers(source.path, np.concatenate(people)))
+    poses = _numbers(source.path, np.concatenate(people))
     owners = np.repeat(seen, list(map(len, people)))
     timeline = Timeline(np.array(source.times), owners, source.is_count)
-    crowd = Crowd.of(poses, "xy") if len(poses) > len(seen) else None
+    return _followed(source, "npy", poses, timeline, reading)
+
+
+def _followed(
+    source: Source, format: str, poses: np.ndarray, timeline: Timeline, reading: Reading
+) -> Recording:
+    _require_frames(source, poses)
+    crowd = None if np.diff(timeline.frames).all() else Crowd.of(poses, "xy")
     frames, takes = gather(source.name, poses, list(arrange(source.name, timeline, reading, crowd)))
-    return Recording(source.path, "npy", frames, takes)
+    return Recording(source.path, format, frames, takes)
 
 
 def read_npz(source: Source, reading: Reading) -> Recording:
-    path, arrays = source.path, _read_archive(source.path)
-    key = next((key for key in _FRAME_KEYS if key in arrays), None)
-    if key is None and len(arrays) != 1:
-        raise ValueError(
-            f"{path} holds the arrays {', '.join(arrays)}; call the poses frames or X, "
-            "and their labels labels or y"
-        )
-    values = _numbers(path, arrays.pop(key) if key else arrays.popitem()[1])
-    if "lengths" in arrays:
-        recording = _packed_clips(source, values, arrays.pop("lengths"))
-    else:
-        recording = _clips(source, "npz", values)
-    try:
+    arrays = read_archive(source.path)
+    recording = (_native if "fastskel" in arrays else _foreign)(source, arrays, reading)
+    with _blaming(source.path):
         _describe(recording, arrays)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{path}: {error}") from None
     if arrays:
         reading.notes.append(f"arrays that were not used: {', '.join(arrays)}")
     return recording
 
 
-def _clips(source: Source, format: str, values: np.ndarray) -> Recording:
-    """One frame, one clip, or clips of equal length."""
-    values = values[None] if _is_frame(values.shape) else values
-    if values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4):
-        return Recording(
-            source.path, format, _frames(source, values), [Take(source.name, 0, len(values))]
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        OverflowError,
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise ValueError(f"{path}: {cause.removeprefix(f'{path}: ')}") from None
+
+
+def _native(source: Source, arrays: Arrays, reading: Reading) -> Recording:
+    """Undo `writing.write_npz`."""
+    with _blaming(source.path):
+        saved = Saved(json.loads(arrays.pop("fastskel").tobytes()))
+        if saved.integer("version") > NATIVE_VERSION:
+            raise ValueError("it was written by a newer fastskel; upgrade to open it")
+        frames = _numbers(source.path, arrays.pop("frames"))
+        skeleton = saved_skeleton(saved["skeleton"])
+        if frames.shape[2:] not in ((2,), (3,)) or (skeleton and len(skeleton) != frames.shape[1]):
+            raise ValueError(f"its frames, of shape {frames.shape}, do not fit its skeleton")
+        takes, coords = _takes(source, len(frames), arrays.pop("lengths")), "xyz"[: frames.shape[2]]
+        recording = Recording(
+            source.path, str(saved["format"]), frames, takes, skeleton, coords, is_exact=True
         )
-    frames = values.reshape(-1, *values.shape[2:])
-    return _packed_clips(source, frames, np.full(len(values), values.shape[1]), format)
+        recording.window = saved.integer("window") if "window" in saved else None
+        if "intake" in saved:
+            recording.intake = Intake.from_saved(saved.part("intake"), *frames.shape[1:])
+        if "segments" in saved:
+            for take, spans in zip(takes, saved["segments"], strict=True):
+                take.spans = [
+                    Span(str(label), int(start), int(stop)) for label, start, stop in spans
+                ]
+    return recording
 
 
-def _packed_clips(
-    source: Source, frames: np.ndarray, lengths: np.ndarray, format: str = "npz"
+def _foreign(source: Source, arrays: Arrays, reading: Reading) -> Recording:
+    key = next((key for key in _FRAME_KEYS if key in arrays), None)
+    if key is None and len(arrays) != 1:
+        raise ValueError(
+            f"{source.path} holds the arrays {', '.join(arrays)}; call the poses frames or X, "
+            "and their labels labels or y"
+        )
+    values = _numbers(source.path, arrays.pop(key) if key else arrays.popitem()[1])
+    if "lengths" not in arrays:
+        is_labelled = any(key in arrays and arrays[key].size > 1 for key in _LABEL_KEYS)
+        return _unlisted(source, "npz", values, reading, may_be_people=not is_labelled)
+    _require_frames(source, values)
+    return Recording(source.path, "npz", values, _takes(source, len(values), arrays.pop("lengths")))
+
+
+def _unlisted(
+    source: Source, format: str, values: np.ndarray, reading: Reading, may_be_people: bool = True
 ) -> Recording:
+    """Values with no list of lengths: one frame, one clip, or clips of equal length."""
+    values = _people(values) if _is_frame(values.shape) else values
+    while may_be_people and not _is_clip(values.shape) and values.shape[1] == 1:
+        values = values[:, 0]
+    if _is_clip(values.shape):
+        _require_frames(source, values)
+        return Recording(source.path, format, values, [Take(source.name, 0, len(values))])
+    (n_outer, n_inner), poses = values.shape[:2], values.reshape(-1, *values.shape[2:])
+    if may_be_people and values.ndim == 4 and n_inner <= FEW_POSES < n_outer:
+        timeline = Timeline.of(np.arange(n_outer).repeat(n_inner), True)
+        return _followed(source, format, poses, timeline, reading)
+    _require_frames(source, poses)
+    return Recording(
+        source.path, format, poses, _takes(source, len(poses), np.full(n_outer, n_inner))
+    )
+
+
+def _is_clip(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
+
+
+def _takes(source: Source, n_frames: int, lengths: np.ndarray) -> list[Take]:
     is_valid = lengths.ndim == 1 and lengths.dtype.kind in "iu" and bool(np.all(lengths > 0))
-    if not is_valid or sum(lengths.tolist()) != len(frames):
-        raise ValueError(f"{source.path}: lengths must be positive and add up to {len(frames)}")
+    if not is_valid or sum(lengths.tolist()) != n_frames:
+        raise ValueError(f"{source.path}: lengths must be positive and add up to {n_frames}")
     bounds = pairwise([0, *lengths.cumsum().tolist()])
-    takes = [Take(f"{source.name}/{index}", *at) for index, at in enumerate(bounds)]
-    return Recording(source.path, format, _frames(source, frames), takes)
+    return [Take(f"{source.name}/{index}", *at) for index, at in enumerate(bounds)]
 
 
-def _frames(source: Source, frames: np.ndarray) -> np.ndarray:
+def _require_frames(source: Source, frames: np.ndarray) -> None:
     if frames.ndim < 2 or frames.shape[2:] not in ((), (2,), (3,), (4,)) or frames.shape[1] < 2:
         raise ValueError(
             f"{source.path}: a frame has shape {frames.shape[1:]}; "
             "the axes must be (clips,) frames, joints, values, with at least two joints"
         )
-    return frames
 
 
-def _describe(recording: Recording, arrays: dict[str, np.ndarray]) -> None:
-    """Take from `arrays` what they say about each clip."""
-    keys = dict.fromkeys(_LABEL_KEYS, "label") | {"subjects": "subject", "names": "name"}
-    for key, attribute in (keys | {"is_test": "is_test"}).items():
+def _describe(recording: Recording, arrays: Arrays) -> None:
+    """Take from `arrays` what they say about each clip. One clip may have a label a frame."""
+    takes = recording.takes
+    for key, attribute in (_PER_CLIP | {"is_test": "is_test"}).items():
         if key not in arrays:
             continue
-        values = np.atleast_1d(arrays.pop(key))
-        if key == "is_test":
-            values = np.atleast_2d(values).astype(bool).T
-        elif values.ndim == 2:
-            values = values.argmax(1) if values.shape[1] > 1 else values[:, 0]  # one-hot
-        if len(values) != len(recording.takes) or values.ndim != 1 + (key == "is_test"):
-            raise ValueError(f"{key} has shape {values.shape}, for {len(recording.takes)} clips")
-        values = values.astype(str) if key == "names" or values.dtype.kind == "S" else values
-        for take, value in zip(recording.takes, values.tolist(), strict=True):
-            setattr(take, attribute, value)
-    if "fastskel" in arrays:
-        _restore(recording, Saved(json.loads(arrays.pop("fastskel").tobytes())))
+        values = _per_clip(key, np.atleast_1d(arrays.pop(key)))
+        if attribute == "label" and len(takes) == 1 and 1 < len(values) == len(recording.values):
+            label_runs(takes[0], np.arange(len(values)), [values])
+            recording.format = "labelled-rows"
+        elif len(values) == len(takes):
+            for take, value in zip(takes, values.tolist(), strict=True):
+                setattr(take, attribute, value)
+        else:
+            raise ValueError(f"{key} has {len(values)} entries, for {len(takes)} clips")
 
 
-def _restore(recording: Recording, saved: Saved) -> None:
-    """Undo `writing.write_npz`."""
-    if saved.integer("version") > NATIVE_VERSION:
-        raise ValueError("it was written by a newer fastskel; upgrade to open it")
-    _, n_joints, n_dims = recording.values.shape
-    recording.skeleton = saved_skeleton(saved["skeleton"])
-    if n_dims > 3 or (recording.skeleton and len(recording.skeleton) != n_joints):
-        raise ValueError("its skeleton does not fit its frames")
-    recording.format, recording.coords = str(saved["format"]), "xyz"[:n_dims]
-    recording.zero_is_missing = False
-    recording.window = saved.integer("window") if "window" in saved else None
-    if "intake" in saved:
-        recording.intake = Intake.from_saved(saved.part("intake"), n_joints, n_dims)
-    if "segments" in saved:
-        for take, segments in zip(recording.takes, saved["segments"], strict=True):
-            take.spans = [
-                Span(str(label), int(start), int(stop)) for label, start, stop in segments
-            ]
+def _per_clip(key: str, values: np.ndarray) -> np.ndarray:
+    if key == "is_test" and values.ndim <= 2:
+        return np.atleast_2d(values).astype(bool).T
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, "utf-8")
+    if values.ndim == 2 and values.size and (values == values[:, :1]).all():
+        values = values[:, 0]
+    elif values.ndim == 2 and np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all():
+        values = values.argmax(1)
+    if values.ndim != 1 or (values != values).any():
+        raise ValueError(f"{key} must hold one value a clip, or a one-hot row, and no NaN")
+    return values.astype(str) if key == "names" else values
 
 
 def _numbers(path: Path, array: np.ndarray) -> np.ndarray:
@@ -160,55 +219,3 @@ def _numbers(path: Path, array: np.ndarray) -> np.ndarray:
         raise ValueError(f"{path} holds {array.dtype} of shape {array.shape}, not coordinates")
     with np.errstate(over="ignore", invalid="ignore"):  # becomes infinity, which is refused
         return np.ascontiguousarray(array, np.float32)
-
-
-def _read_archive(path: Path) -> dict[str, np.ndarray]:
-    arrays = {}
-    try:
-        with zipfile.ZipFile(path) as archive:
-            declared = sum(entry.file_size for entry in archive.infolist())
-            require_size(path, declared)
-            if declared > _MAX_COMPRESSION * path.stat().st_size:
-                raise zipfile.BadZipFile("it declares more than it can hold")
-            for entry in archive.infolist():
-                with archive.open(entry) as file:
-                    key = entry.filename.removesuffix(".npy").lower()
-                    arrays[key] = _read_array(path, file, entry.file_size)
-    except (*_DAMAGE, UnicodeError) as error:
-        raise ValueError(f"{path} is damaged or not a .npz file ({error})") from None
-    return arrays
-
-
-def _read_array(path: Path | str, file: Any, n_bytes: int) -> np.ndarray:
-    """Like np.load, but it believes no header that claims more than the file holds."""
-    shape, is_fortran, dtype = _header(path, file)
-    if dtype.hasobject:
-        raise ValueError(
-            f"{path} holds pickled Python objects, which could run code; "
-            "save each clip as an array of numbers, and labels as an array of str"
-        )
-    size = math.prod(shape) * dtype.itemsize
-    if min(shape, default=0) < 0 or not dtype.itemsize or max([size, *shape]) > n_bytes:
-        raise ValueError(f"{path} claims shape {shape} but has {n_bytes:,} bytes; is it cut off?")
-    require_size(path, size)
-    content = np.empty(size, np.uint8)
-    step = _BYTES_PER_READ if isinstance(file, zipfile.ZipExtFile) else size + 1
-    if sum(file.readinto(content[at : at + step]) for at in range(0, size, step)) != size:
-        raise ValueError(f"{path} is cut off")
-    return np.ndarray(shape, dtype, content, order="F" if is_fortran else "C")
-
-
-def _header(path: Path | str, file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    start = file.read(10)
-    try:
-        return _parse_header(start + file.read(int.from_bytes(start[8:], "little")))
-    except (*_DAMAGE, ValueError, TypeError, LookupError) as error:
-        raise ValueError(f"{path} is damaged or not a .npy file ({error})") from None
-
-
-@functools.lru_cache(64)  # parsing takes longer than reading a frame, and frames share a header
-def _parse_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
-    file = io.BytesIO(header)
-    if np.lib.format.read_magic(file) != (1, 0):
-        raise ValueError("it is not a plain array")
-    return np.lib.format.read_array_header_1_0(file)

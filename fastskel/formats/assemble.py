@@ -51,11 +51,11 @@ def assemble(recordings: list[Recording], choices: Choices, cut: bool, reading: 
     formats -= {"table"} if "labelled-rows" in formats else set()
     return Dataset(
         [frames for frames, _ in clips],
-        _column(takes, "label", required=cut),
+        _column(takes, "label", required=cut, as_text=reading.labels_are_text),
         _column(takes, "subject"),
         _distinct([take.name for take in takes]),
         skeleton,
-        segments=None if cut else _segments(takes),
+        segments=None if cut else _segments(takes, reading.labels_are_text),
         splits=_splits(takes),
         window=first.window,
         intake=intake,
@@ -121,7 +121,7 @@ def _clips(recording: Recording, cut: bool, reading: Reading) -> Iterator[Clip]:
         if take.spans is not None:
             take.spans = [_within(span, len(whole), recording) for span in take.spans]
             take.spans.sort(key=lambda span: span.start)
-            if cut and not (take.spans and take.label is not None):
+            if cut and take.label is None:
                 parts = _cut(whole, take, recording.format, reading)
         for frames, part in parts:
             if frames[0, 0, 0] == frames[0, 0, 0] or not np.isnan(frames).all():
@@ -154,26 +154,29 @@ def _cut(frames: np.ndarray, take: Take, format: str, reading: Reading) -> list[
     ]
 
 
-def _column(takes: list[Take], attribute: str, required: bool = True) -> list[Any] | None:
+def _column(
+    takes: list[Take], attribute: str, required: bool = True, as_text: bool = False
+) -> list[Any] | None:
     """Every take's label or subject, or None. Only some having one is a fault, if `required`."""
     values = [getattr(take, attribute) for take in takes]
     n_unknown = values.count(None)
     if required and 0 < n_unknown < len(values):
         name = takes[values.index(None)].name
         raise ValueError(f"{name} has no {attribute}, though other clips have; give it one")
-    return None if n_unknown else uniform(values)
+    return None if n_unknown else uniform(values, as_text)
 
 
-def _segments(takes: list[Take]) -> list[list[tuple[Any, int, int]]] | None:
-    """A labelled take is one span from end to end."""
+def _segments(takes: list[Take], as_text: bool) -> list[list[tuple[Any, int, int]]] | None:
     if all(take.spans is None and take.label is None for take in takes):
         return None
-    return with_uniform_labels(
-        [
-            take.spans or [Span(take.label, 0, take.stop - take.start)] * (take.label is not None)
-            for take in takes
-        ]
-    )
+    return with_uniform_labels(list(map(_spans, takes)), as_text)
+
+
+def _spans(take: Take) -> list[Span]:
+    """A take that has only a label is one span from end to end."""
+    if take.spans is None and take.label is not None:
+        return [Span(take.label, 0, take.stop - take.start)]
+    return take.spans or []
 
 
 def _splits(takes: list[Take]) -> np.ndarray | None:

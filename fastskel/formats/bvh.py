@@ -56,7 +56,7 @@ def read_bvh(source: Source, reading: Reading) -> Recording:
             part = slice(start, start + _FRAMES_PER_BLOCK)
             frames[part] = _positions(joints, rows[part].T.copy()).transpose(2, 0, 1)
     takes, skeleton = [Take(source.name, 0, len(frames))], _skeleton(path, joints)
-    return Recording(path, "bvh", frames, takes, skeleton, "xyz", zero_is_missing=False)
+    return Recording(path, "bvh", frames, takes, skeleton, "xyz", is_exact=True)
 
 
 def _head(path: Path) -> Iterator[str]:

@@ -4,18 +4,23 @@ import re
 from pathlib import Path
 
 from .labels import is_test_split, typed_text
-from .recording import Recording, Source
+from .recording import Reading, Recording, Source
 
 _SUBJECT = r"(?:s|p|sub|subj|subject|person|participant|user|actor|signer)[ _-]?\d+"
 _SUBJECT_IN_NAME = re.compile(rf"(?:^|[ _-])({_SUBJECT})(?=$|[ _-])", re.IGNORECASE)
 _TAKE_NUMBER = re.compile(r"(?:[ _-](?:e|t|take|trial|rep|clip))?[ _(-]*\d[\d _().-]*$", re.I)
+_SESSION = r"(?:session|ses|day|cam|camera|view|setup|batch|take|trial)[ _-]?\d+"
 _ROLES = ("label", "subject", "split", "*")
 
 
 def describe_by_paths(
-    root: Path, sources: list[Source], recordings: list[Recording], folders: str | None
+    root: Path,
+    sources: list[Source],
+    recordings: list[Recording],
+    folders: str | None,
+    reading: Reading,
 ) -> None:
-    """Fill in what the files themselves do not say. `folders` is like `subject/label`."""
+    """Fill in what the files do not say. `folders`, like `subject/label`, overrules a label."""
     takes = [take for recording in recordings for take in recording.takes]
     has_labels = all(take.label is not None or take.spans is not None for take in takes)
     paths = [source.name.split("/") for source in sources]
@@ -32,9 +37,15 @@ def describe_by_paths(
     found = dict(zip(roles, [*levels, stems], strict=False))
     if not has_labels:
         found = _from_file_names(stems) | found
+        if folders is None and "label" in roles and _could_be_labels(stems):
+            reading.notes.append(
+                f"folders such as {found['label'][0]} were taken as labels; if the label is the "
+                f"file's name ({stems[0]}), give the option folders, such as subject/label"
+            )
     for index, recording in enumerate(recordings):
         for take in recording.takes:
-            if "label" in found and take.label is None and take.spans is None:
+            is_open = take.label is None or (folders is not None and "label" in roles)
+            if "label" in found and is_open and take.spans is None:
                 take.label = typed_text(found["label"][index])
             if "subject" in found and take.subject is None:
                 take.subject = _subject(found["subject"][index])
@@ -55,7 +66,7 @@ def _given(folders: str, levels: list[list[str]]) -> list[str]:
 
 def _infer_roles(root: Path, levels: list[list[str]], has_labels: bool) -> list[str]:
     roles = [_evident_role(set(level)) for level in levels]
-    unknown = [depth for depth, role in enumerate(roles) if role == "*"]
+    unknown = [depth for depth, role in enumerate(roles) if role == "unknown"]
     varied = [depth for depth in unknown if len(set(levels[depth])) > 1]
     if len(varied) > 1 and varied[-1] == len(levels) - 1 and _is_a_folder_a_clip(levels):
         varied.pop()
@@ -73,7 +84,15 @@ def _infer_roles(root: Path, levels: list[list[str]], has_labels: bool) -> list[
 def _evident_role(names: set[str]) -> str:
     if all(is_test_split(name) is not None for name in names):
         return "split"
-    return "subject" if all(re.fullmatch(_SUBJECT, name, re.I) for name in names) else "*"
+    for role, pattern in (("subject", _SUBJECT), ("session", _SESSION)):
+        if all(re.fullmatch(pattern, name, re.IGNORECASE) for name in names):
+            return role
+    return "unknown"
+
+
+def _could_be_labels(stems: list[str]) -> bool:
+    """Whether the same few words name the files of every folder."""
+    return 1 < len(set(stems)) <= len(stems) / 2 and not any(map(_TAKE_NUMBER.search, stems))
 
 
 def _is_a_folder_a_clip(levels: list[list[str]]) -> bool:

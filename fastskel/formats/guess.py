@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.dataset import MAX_COORDINATE
 from ..data.intake import holds_shares
 from ..data.layouts import ACTION3D_JOINTS, LAYOUTS
 from ..data.skeleton import Skeleton, plain_name
 from .recording import (
-    MAX_COORDINATE,
     MAX_JOINTS,
     MIN_CONFIDENCE,
     MIN_VISIBILITY,
@@ -21,9 +21,11 @@ from .recording import (
 )
 
 COORDS = ("xy", "xyz", "xyc", "xyzc")
-HOLISTIC_WIDTH = 33 * 4 + 510 * 3  # only the body's joints have a visibility
+# MediaPipe Holistic as one vector, with or without the face. Only the body has a visibility.
+_HOLISTIC_JOINTS = {1662: range(543), 258: [*range(33), *range(501, 543)]}
 _SAMPLE_FRAMES = 48
 _MAX_ODDNESS = 0.8
+_SURE_ODDNESS = 0.95  # above every real clip that was tried, and below every shuffled one
 _FLAT_SKELETONS = ("coco17", "openpose18", "body25", "halpe26")  # from 2D pose estimators
 _SYNONYMS = {
     "pelvis": "mid_hip hip_center hip_centre spine_base hip hips",
@@ -78,7 +80,7 @@ def could_be_a_frame(width: int, reading: Reading) -> bool:
     if reading.skeleton is None and reading.coords:
         return width > 4 and width % len(reading.coords) == 0
     counts = {len(skeleton) for skeleton in _candidates(reading)}
-    return width == HOLISTIC_WIDTH or any(width / size in counts for size in sizes)
+    return width in _HOLISTIC_JOINTS or any(width / size in counts for size in sizes)
 
 
 def _candidates(reading: Reading) -> list[Skeleton]:
@@ -106,8 +108,10 @@ def settle(recordings: list[Recording], reading: Reading) -> None:
     """
     alike: dict[tuple[tuple[int, ...], str | None], list[Recording]] = {}
     for recording in recordings:
-        if recording.values.shape[1:] == (HOLISTIC_WIDTH,):
+        if _is_holistic(recording.values, reading):
             _unpack_holistic(recording)
+        if recording.is_exact and reading.skeleton is None and reading.expected is None:
+            continue
         if recording.skeleton is None:
             alike.setdefault((recording.values.shape[1:], recording.coords), []).append(recording)
         elif reading.skeleton is not None:
@@ -121,13 +125,25 @@ def settle(recordings: list[Recording], reading: Reading) -> None:
             raise ValueError(f"{recording.path} has more than {MAX_JOINTS:,} joints, the limit")
 
 
+def _is_holistic(values: np.ndarray, reading: Reading) -> bool:
+    if values.ndim != 2 or values.shape[1] not in _HOLISTIC_JOINTS:
+        return False
+    is_overruled = reading.coords or (reading.skeleton and reading.skeleton.name not in LAYOUTS)
+    return not is_overruled and _could_rate(values[:, 3:132:4], 2)
+
+
+def _could_rate(values: np.ndarray, highest: float) -> bool:
+    return not ((values < 0) | (values > highest)).any()
+
+
 def _unpack_holistic(recording: Recording) -> None:
     flat = recording.values
-    values = np.full((len(flat), 543, 4), np.nan, np.float32)
+    skeleton = Skeleton.named("holistic543").subset(_HOLISTIC_JOINTS[flat.shape[1]])
+    values = np.full((len(flat), len(skeleton), 4), np.nan, np.float32)
     values[:, :33] = flat[:, :132].reshape(-1, 33, 4)
     for axis in range(3):
         values[:, 33:, axis] = flat[:, 132 + axis :: 3]
-    recording.values, recording.skeleton = values, Skeleton.named("holistic543")
+    recording.values, recording.skeleton = values, skeleton
     recording.coords, recording.min_rating = "xyzc", MIN_VISIBILITY
 
 
@@ -154,8 +170,14 @@ def _best_layout(group: list[Recording], reading: Reading) -> _Layout:
     if plausible and not (trusted and trusted[0].skeleton.name not in LAYOUTS):
         return plausible[0]
     if trusted:
-        if _MAX_ODDNESS < trusted[0].oddness < np.inf:
-            reading.notes.append(f"the bones do not look like those of {trusted[0].skeleton.name}")
+        name, oddness = trusted[0].skeleton.name, trusted[0].oddness
+        if reading.skeleton is None and name in LAYOUTS and _SURE_ODDNESS < oddness < np.inf:
+            raise ValueError(
+                f"{first.path}: the bones are not those of {name}, which the model learned from; "
+                "say what the joints are with the option skeleton"
+            )
+        if _MAX_ODDNESS < oddness < np.inf:
+            reading.notes.append(f"the bones do not look like those of {name}")
         return trusted[0]
     n_joints = shape[0] if len(shape) == 2 else shape[0] // len(coords) if coords else 0
     if reading.skeleton is None and 1 < n_joints <= MAX_JOINTS:
@@ -214,10 +236,16 @@ def _sample(group: list[Recording], n_joints: int, size: int) -> np.ndarray:
 def _meaning(sample: np.ndarray, skeleton: Skeleton) -> str | None:
     """What a joint's values are, or None if they cannot be a joint's."""
     size, last = sample.shape[2], sample[..., -1]
-    could_rate = not ((last < 0) | (last > (2 if size == 4 else 1.5))).any()
-    if size == 3 and could_rate and (skeleton.name in _FLAT_SKELETONS or _holds_pixels(sample)):
+    could_rate = _could_rate(last, 2 if size == 4 else 1.5)
+    is_flat = skeleton.name in _FLAT_SKELETONS
+    if size == 3 and could_rate and (is_flat or _holds_pixels(sample) or _piles_up_at_one(last)):
         return "xyc"
     return {2: "xy", 3: "xyz", 4: "xyzc" if could_rate else None}[size]
+
+
+def _piles_up_at_one(values: np.ndarray) -> bool:
+    """As ratings do, and depths do not."""
+    return not (values > 1).any() and bool((values > 0.95).sum() > (values >= 0).sum() / 5)
 
 
 def _holds_pixels(sample: np.ndarray) -> bool:
@@ -255,4 +283,5 @@ def _lay_out(recording: Recording, layout: _Layout) -> None:
     recording.skeleton = None if skeleton.name == "numbered" else skeleton
     if recording.min_rating is None and not skeleton.name.startswith(("kinect", "openni")):
         # A depth camera's guesses are good, so its confidence is not used.
-        recording.min_rating = MIN_VISIBILITY if layout.coords == "xyzc" else MIN_CONFIDENCE
+        is_visibility = layout.coords == "xyzc" or skeleton.name == "mediapipe33"
+        recording.min_rating = MIN_VISIBILITY if is_visibility else MIN_CONFIDENCE

@@ -3,7 +3,8 @@
 import functools
 import re
 from collections import defaultdict
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from ..data.skeleton import plain_name
@@ -23,8 +24,8 @@ _ROLES = {
     "joint": "joint landmark keypoint bodypart body_part node marker point",
     "parent": "parent",
     "segment": "segment",
-    "start": "start start_frame",
-    "stop": "stop end stop_frame end_frame",
+    "start": "start_frame frame_start start",
+    "stop": "stop_frame end_frame frame_stop frame_end stop end",
     "split": "split",
 }
 _ENDINGS = re.compile(r"_?(id|idx|index|name|number|num|no)$|_(s|ms|sec|m|mm|cm|px)$")
@@ -36,6 +37,7 @@ RATINGS = (
     | dict.fromkeys(["confidence", "conf", "score", "prob", "c", "p"], MIN_CONFIDENCE)
 )
 _AXES = "|".join(["x", "y", "z", *RATINGS])
+_BARE_AXIS = re.compile(rf"({_AXES})(\.\d+)?", re.IGNORECASE)
 _COORDINATES = [
     re.compile(rf"(?P<joint>.*?)(?:^|_|(?<=\d))(?P<axis>{_AXES})"),
     re.compile(rf"(?P<axis>{_AXES})(?:_|(?=\d))(?P<joint>.+)"),
@@ -76,7 +78,19 @@ def column_names(rows: list[list[str]]) -> list[str]:
                     f"{joint} {axis}" if re.fullmatch(_AXES, axis.lower()) else axis or name
                 )
             return names
-    return max(rows, key=lambda row: len(set(row)))  # the others hold units or groups
+    return _with_joint_numbers(max(rows, key=lambda row: len(set(row))))  # others: units or groups
+
+
+def _with_joint_numbers(names: list[str]) -> list[str]:
+    """For `x,y,x,y`, which pandas turns into `x,y,x.1,y.1`."""
+    axes = [match[1].lower() if (match := _BARE_AXIS.fullmatch(name)) else "" for name in names]
+    if axes.count("x") < 2:
+        return names
+    seen: dict[str, Iterator[int]] = defaultdict(count)
+    return [
+        f"{next(seen[axis])}_{axis}" if axis else name
+        for axis, name in zip(axes, names, strict=True)
+    ]
 
 
 @functools.lru_cache(8)  # the files of a folder mostly share one header

@@ -4,16 +4,26 @@ import json
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..data.layouts import LAYOUTS
 from ..data.skeleton import Skeleton
 from .guess import name_joints
-from .header import RATINGS
+from .header import RATINGS, roles_of
+from .labels import typed_text
 from .people import Crowd
-from .recording import MIN_CONFIDENCE, Reading, Recording, Source, read_bytes, read_lines
+from .recording import (
+    FEW_POSES,
+    MIN_CONFIDENCE,
+    Reading,
+    Recording,
+    Source,
+    read_bytes,
+    read_lines,
+    untracked,
+)
 from .timeline import Stamp, Timeline, arrange, gather, stamp_of
 
 _POSE_KEYS = (
@@ -21,24 +31,34 @@ _POSE_KEYS = (
     *("poseLandmarks", "landmarks", "landmark", "hand_landmarks", "pose", "joints"),
 )
 _FRAME_KEYS = ("frame", "frame_id", "frame_idx", "frame_index", "frame_number")
-_HOLISTIC = {
-    "pose_landmarks": 33,
-    "face_landmarks": 468,
-    "left_hand_landmarks": 21,
-    "right_hand_landmarks": 21,
-}
+_CLIP_KEYS = ("frames", "sequence")
+_HOLISTIC = {"pose": 33, "face": 468, "left_hand": 21, "right_hand": 21}
+_HANDS = frozenset(part + end for part in ("left_hand", "right_hand") for end in ("", "_landmarks"))
 _MAKERS_SKELETONS = {"openpose": ("body25", "openpose18"), "alphapose": ("coco17", "halpe26")}
 _LARGEST_FRAME_FILE = 2**18
 _MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
-def is_frame_file(path: Path) -> bool:
-    return path.stat().st_size < _LARGEST_FRAME_FILE and _frames_of(_parse(path)) is None
+class _Clip(NamedTuple):
+    name: str
+    frames: list[Any]
+    facts: dict[str, Any]  # its label and subject, if the file gives them
+
+
+def count_poses(path: Path) -> int:
+    """How many frames or people a file holds. What is plainly a frame counts as one."""
+    if path.stat().st_size >= _LARGEST_FRAME_FILE:
+        return FEW_POSES + 1
+    content = _parse(path)
+    if (frames := _frames_of(content)) is None:
+        return int(bool(content))
+    is_bare_list = frames is content and not any(isinstance(each, dict) for each in frames)
+    return len(frames) if is_bare_list else FEW_POSES + 1
 
 
 def read_json(source: Source, reading: Reading) -> Recording:
-    contents = [_parse(path) for path in source.frame_files or [str(source.path)]]
-    frames = contents if len(contents) > 1 else _frames_of(contents[0]) or contents
+    clips = _clips(source)
+    frames = [frame for clip in clips for frame in clip.frames]
     format = _format(frames)
     try:
         people = list(map(_people, frames))
@@ -47,23 +67,61 @@ def read_json(source: Source, reading: Reading) -> Recording:
     except _MISSHAPEN as error:
         raise ValueError(_fault(source, frames, error)) from None
     if not poses:
-        reading.notes.append(f"{source.name} has no tracked frame and was left out")
-        return recording
-    if format in _MAKERS_SKELETONS and reading.skeleton is not None:
+        return untracked(source, reading)
+    if recording.format in _MAKERS_SKELETONS and reading.skeleton is not None:
         recording.skeleton = None
     if format == "openpose" and any(map(_has_hands_or_face, frames[::8])):
         reading.notes.append("OpenPose's hand and face points were not read")
     owners = np.arange(len(frames)).repeat(list(map(len, people)))
-    values, arranged = recording.values, []
-    for name, timeline, members in _timelines(source, format, frames, owners):
-        is_crowd = format in _MAKERS_SKELETONS or not np.diff(timeline.frames).all()
-        if is_crowd and values.ndim < 3:
-            raise ValueError(f"{source.path} has several people a frame, so a joint must be [x, y]")
-        crowd = Crowd.of(values[members], recording.coords or "") if is_crowd else None
-        for title, picks in arrange(name, timeline, reading, crowd):
-            arranged.append((title, np.where(picks < 0, -1, members[picks])))
+    values, arranged, facts, start = recording.values, [], [], 0
+    for clip in clips:
+        first, last = owners.searchsorted((start, start + len(clip.frames)))
+        if first == last:
+            untracked(source._replace(name=clip.name), reading)
+        for name, timeline, members in _timelines(source, format, clip, owners[first:last] - start):
+            members = members + first
+            crowd = _crowd(recording, members, timeline)
+            for title, picks in arrange(name, timeline, reading, crowd):
+                arranged.append((title, np.where(picks < 0, -1, members[picks])))
+                facts.append(clip.facts)
+        start += len(clip.frames)
     recording.values, recording.takes = gather(source.name, values, arranged)
+    for take, known in zip(recording.takes, facts, strict=True):
+        take.label, take.subject = known.get("label"), known.get("subject")
     return recording
+
+
+def _crowd(recording: Recording, members: np.ndarray, timeline: Timeline) -> Crowd | None:
+    if recording.format not in _MAKERS_SKELETONS and np.diff(timeline.frames).all():
+        return None
+    if recording.values.ndim < 3:
+        raise ValueError(f"{recording.path} has several people a frame, so a joint must be [x, y]")
+    return Crowd.of(recording.values[members], recording.coords or "")
+
+
+def _clips(source: Source) -> list[_Clip]:
+    """One clip; or several, from a list of objects that each have a label and frames."""
+    if source.frame_files:
+        return [_Clip(source.name, list(map(_parse, source.frame_files)), {})]
+    content = _parse(source.path)
+    entries = _frames_of(content) or [content]
+    if entries[0] is content or not (
+        "label" in _facts(entries[0]) and any(map(_frames_of, entries))
+    ):
+        return [_Clip(source.name, entries, _facts(content))]
+    return [
+        _Clip(f"{source.name}/{index}", _frames_of(entry, 0) or [entry], _facts(entry))
+        for index, entry in enumerate(entries)
+    ]
+
+
+def _facts(content: Any) -> dict[str, Any]:
+    if not isinstance(content, dict):
+        return {}
+    plain = {key: value for key, value in content.items() if type(value) in (str, int)}
+    values, roles = list(plain.values()), roles_of(list(plain))
+    facts = {role: typed_text(str(values[roles[role]])) for role in {"label", "subject"} & {*roles}}
+    return {role: text for role, text in facts.items() if text}
 
 
 def _parse(path: Path | str) -> Any:
@@ -84,16 +142,27 @@ def _parse(path: Path | str) -> Any:
         raise ValueError(f"{path} is not valid JSON: {error}") from None
 
 
-def _frames_of(content: Any) -> list[Any] | None:
+def _frames_of(content: Any, most_people: int = FEW_POSES) -> list[Any] | None:
     """The frames in a file, or None if the file is one frame."""
     if isinstance(content, dict) and _is_numbered(content):
         return [{"frame": int(number), "pose": pose} for number, pose in content.items()]
     if isinstance(content, dict):
-        content = content.get("frames")
+        key = next(
+            (key for key in (*_CLIP_KEYS, *_POSE_KEYS) if type(content.get(key)) is list), ""
+        )
+        if not key or (key not in _CLIP_KEYS and not _lists_frames(content, key, most_people)):
+            return None
+        content = content[key] or [None]
     if not isinstance(content, list) or not content:
         return None
     first = next(filter(None, content), None)
     return None if _is_number(first) or _is_point(first) else content
+
+
+def _lists_frames(content: dict[str, Any], key: str, most_people: int) -> bool:
+    """Whether poses under a key such as `keypoints` would be frames rather than people."""
+    is_frame = any(key in content for key in ("people", "image_id", *_FRAME_KEYS, *_HANDS))
+    return not is_frame and len(content[key]) > most_people
 
 
 def _is_numbered(content: dict[str, Any]) -> bool:
@@ -122,9 +191,8 @@ def _people(frame: Any) -> list[Any]:
     if not frame:
         return []
     if isinstance(frame, dict):
-        if "left_hand_landmarks" in frame:
-            parts = (frame.get(key) or [{}] * count for key, count in _HOLISTIC.items())
-            return [list(chain.from_iterable(parts))]
+        if not _HANDS.isdisjoint(frame):
+            return _holistic(frame)
         for key in _POSE_KEYS:
             if key in frame:
                 pose = frame[key]
@@ -141,6 +209,21 @@ def _people(frame: Any) -> list[Any]:
     return [pose for person in frame for pose in _people(person)]
 
 
+def _holistic(frame: dict[str, Any]) -> list[Any]:
+    """Body, face and hands as one pose, if any of them was seen."""
+    pose: list[Any] = []
+    for part, count in _HOLISTIC.items():
+        points, *_ = _people(frame.get(f"{part}_landmarks") or frame.get(part)) or [[{}] * count]
+        if _is_number(points[0]):
+            points = np.reshape(points, (count, -1)).tolist()
+        if isinstance(points[0], list):
+            points = [dict(zip(("x", "y", "z", "visibility"), at, strict=False)) for at in points]
+        if len(points) not in (count, 478 if part == "face" else count):  # with irises
+            raise ValueError(f"its {part} has {len(points)} points, not {count}")
+        pose += points[:count]
+    return [pose] if any(pose) else []
+
+
 def _has_x(value: Any) -> bool:
     return isinstance(value, dict) and "x" in value
 
@@ -154,9 +237,12 @@ def _has_hands_or_face(frame: dict[str, Any]) -> bool:
 def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
     """All poses as an array, not yet in order of time."""
     recording = Recording(path, format, np.empty((0, 0), np.float32), [])
-    if len(set(map(len, poses))) > 1:
-        raise ValueError(f"poses have from {min(map(len, poses))} to {max(map(len, poses))} values")
-    point = next(filter(None, poses[0]), None) if poses else None
+    if len(lengths := set(map(len, poses))) > 1 and 543 in lengths:  # hands may go unmentioned
+        poses = [pose if len(pose) == 543 else _holistic({"pose": pose})[0] for pose in poses]
+    elif len(lengths) > 1:
+        raise ValueError(f"poses have from {min(lengths)} to {max(lengths)} values")
+    # A first joint, if there is one, since MediaPipe rates the body but not the hands.
+    point = next(filter(None, chain(map(itemgetter(0), poses), chain.from_iterable(poses))), None)
     with np.errstate(over="ignore"):  # becomes infinity, which is refused
         if isinstance(point, dict):
             _read_points(recording, poses, point)
@@ -167,7 +253,9 @@ def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
         elif poses:
             numbers = np.fromiter(chain.from_iterable(poses), float, len(poses) * len(poses[0]))
             recording.values = numbers.astype(np.float32).reshape(len(poses), -1)
-    if format in _MAKERS_SKELETONS and poses:
+    if recording.values.ndim == 3:  # those makers write flat lists
+        recording.format = "landmarks"
+    elif format in _MAKERS_SKELETONS and poses:
         recording.values = recording.values.reshape(len(poses), -1, 3)
         recording.coords, recording.min_rating = "xyc", MIN_CONFIDENCE
         for name in _MAKERS_SKELETONS[format]:
@@ -218,23 +306,24 @@ def _frame_numbers(frames: list[Any]) -> list[Any]:
             numbers: list[Any] = [
                 frame.get(key) if type(frame) is dict else None for frame in frames
             ]
-            if all(type(n) is int and abs(n) < 2**53 for n in numbers) and numbers == sorted(
-                numbers
-            ):
+            are_whole = all(type(n) is int and abs(n) < 2**53 for n in numbers)
+            if are_whole and numbers == sorted(numbers):
                 return numbers
     return list(range(len(frames)))
 
 
 def _timelines(
-    source: Source, format: str, frames: list[Any], owners: np.ndarray
+    source: Source, format: str, clip: _Clip, owners: np.ndarray
 ) -> list[tuple[str, Timeline, np.ndarray]]:
     """Each clip's name, times and poses. `owners` is the entry that each pose came from."""
-    everyone = np.arange(len(owners))
+    frames, everyone = clip.frames, np.arange(len(owners))
+    if not len(owners):
+        return []
     if source.frame_files:
         return [(source.name, Timeline(np.array(source.times), owners, source.is_count), everyone)]
     if format != "alphapose":
         times, places, _ = Timeline.of(_frame_numbers(frames), True)
-        return [(source.name, Timeline(times, places[owners], True), everyone)]
+        return [(clip.name, Timeline(times, places[owners], True), everyone)]
     images = [str(frame.get("image_id")) if type(frame) is dict else "" for frame in frames]
     shots = {image: place for place, image in enumerate(dict.fromkeys(images))}
     stamps = [
@@ -249,6 +338,6 @@ def _timelines(
     timelines = []
     for poses in np.split(order, np.flatnonzero(np.diff(video_of[order])) + 1):
         first = shown_in[poses[0]]
-        name = source.name + f"/{prefixes[first].strip(' _-/')}" * (len(videos) > 1)
+        name = clip.name + f"/{prefixes[first].strip(' _-/')}" * (len(videos) > 1)
         timelines.append((name, Timeline.of(pose_times[poses], are_counts[first]), poses))
     return timelines

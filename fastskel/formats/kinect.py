@@ -8,7 +8,7 @@ import numpy as np
 from ..data.skeleton import Skeleton
 from .numbers import Parser
 from .people import Crowd
-from .recording import Reading, Recording, Source, read_lines
+from .recording import Reading, Recording, Source, read_lines, untracked
 from .timeline import Timeline, arrange, gather
 
 _NTU_NAME = re.compile(r"S\d{3}C\d{3}P(\d{3})R\d{3}(A\d{3})", re.IGNORECASE)
@@ -105,9 +105,8 @@ def _recording(
     crowd: Crowd | None,
     reading: Reading,
 ) -> Recording:
-    timeline = Timeline(np.arange(n_frames), np.array(walk.frames, int), True)
-    arranged = list(arrange(source.name, timeline, reading, crowd)) if len(poses) else []
     if not len(poses):
-        reading.notes.append(f"{source.name} has no tracked frame and was left out")
-    frames, takes = gather(source.name, poses, arranged)
+        return untracked(source, reading)
+    timeline = Timeline(np.arange(n_frames), np.array(walk.frames, int), True)
+    frames, takes = gather(source.name, poses, list(arrange(source.name, timeline, reading, crowd)))
     return Recording(source.path, "msr-daily", frames, takes, Skeleton.named("kinect20"), "xyz")

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .recording import Reading, Span
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}(\.0)?")
 _TEST_SPLITS = {"train": False, "training": False} | dict.fromkeys(
-    ["test", "testing", "val", "valid", "validation"], True
+    ["test", "testing", "val", "valid", "validation", "dev", "eval"], True
 )
 
 
@@ -41,16 +42,24 @@ def is_test_split(word: str) -> bool | None:
     return _TEST_SPLITS.get(word.strip().lower())
 
 
-def uniform(values: Sequence[Any]) -> list[Any]:
+def are_splits(words: Iterable[str], reading: Reading) -> bool:
+    """Whether a column says train or test throughout. Numbers of folds, say, do not."""
+    unknown = next((word for word in words if is_test_split(word) is None), None)
+    if unknown is not None:
+        reading.notes.append(f"the split column was not used: {unknown!r} is not train or test")
+    return unknown is None
+
+
+def uniform(values: Sequence[Any], as_text: bool = False) -> list[Any]:
     """All integers if they can be without two becoming one; otherwise all text."""
     texts = {value: str(value) for value in set(values)}
-    if all(re.fullmatch(r"-?[0-9]{1,18}(\.0)?", text) for text in texts.values()):
+    if not as_text and all(map(_WHOLE_NUMBER.fullmatch, texts.values())):
         numbers = {value: int(text.removesuffix(".0")) for value, text in texts.items()}
         if len(set(numbers.values())) == len({text.removesuffix(".0") for text in texts.values()}):
             return [numbers[value] for value in values]
     return [texts[value] for value in values]
 
 
-def with_uniform_labels(spans: list[list[Span]]) -> list[list[tuple[Any, int, int]]]:
-    labels = iter(uniform([span.label for each in spans for span in each]))
+def with_uniform_labels(spans: list[list[Span]], as_text: bool) -> list[list[tuple[Any, int, int]]]:
+    labels = iter(uniform([span.label for each in spans for span in each], as_text))
     return [[(next(labels), span.start, span.stop) for span in each] for each in spans]

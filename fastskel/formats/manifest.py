@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._core.progress import report
+from ..data.skeleton import plain_name
 from .header import roles_of
-from .labels import is_test_split, typed_labels, typed_text
+from .labels import are_splits, is_test_split, typed_labels, typed_text
 from .numbers import as_number, split
 from .recording import Reading, Recording, Span, first_lines, read_lines
-from .sources import READERS, TABLE_SUFFIXES, find_sources, read_source
+from .sources import READERS, TABLE_SUFFIXES, find_sources, read_source, walk
 from .table import delimiter_of
 
 _USUAL_NAME = re.compile(r"(manifest|labels|annotations|index|metadata)\.[ct]sv", re.IGNORECASE)
 _NAMES_A_FILE = re.compile("file|path|clip|video|seq|recording|take|trial|sample", re.IGNORECASE)
 _NAMES_COORDINATES = re.compile(r"(?<![a-zA-Z])[xX](?![a-zA-Z])|[a-z]X\b|\b0\W+1\W+2\b")
+_NAMES_A_BOUND = re.compile(r"(^|_)(start|stop|begin|end|onset|(first|last)_frame)(_|$)")
+_NAMES_A_TIME = re.compile(r"_(s|ms|secs?|seconds|time)$")
 _LABELLING = {"label", "subject"}
 
 
@@ -50,8 +53,8 @@ def _find_header(lines: list[str]) -> tuple[int, dict[str, int]] | None:
     return None
 
 
-def read_manifest(path: Path, reading: Reading) -> list[Recording]:
-    listed, recordings = _entries(path, reading), []
+def read_manifest(path: Path, reading: Reading, is_for_folder: bool) -> list[Recording]:
+    listed, recordings, used = _entries(path, reading), [], [str(path)]
     for done, (name, entries) in enumerate(listed.items(), 1):
         has_spans = any(entry.start or entry.stop for entry in entries)
         # Spans count frames from the start of the recording, so it must stay in one piece.
@@ -62,14 +65,46 @@ def read_manifest(path: Path, reading: Reading) -> list[Recording]:
             title = stem if len(sources) == 1 else f"{stem}/{source.name}"
             recordings.append(read_source(source._replace(name=title), options))
             _describe(recordings[-1], entries, has_spans)
+            used += source.frame_files or [str(source.path)]
         report("reading", done, len(listed))
+    if is_for_folder:
+        _note_unlisted(path, used, reading)
     return recordings
+
+
+def _note_unlisted(path: Path, used: list[str], reading: Reading) -> None:
+    present = {
+        os.path.abspath(os.path.join(folder, name))
+        for folder, names in walk(path.parent, set())
+        for name in names
+        if name.lower().endswith(tuple(READERS))
+    }
+    if unlisted := present.difference(map(os.path.abspath, used)):
+        example = os.path.basename(min(unlisted))
+        reading.notes.append(
+            f"{len(unlisted)} files, such as {example}, are not in {path.name} and were not read"
+        )
+
+
+def _require_spans_in_frames(place: str, names: list[str], roles: dict[str, int]) -> None:
+    """Spans in seconds must be neither taken for frames nor passed over."""
+    bounds = {at: name for at, name in enumerate(names) if _NAMES_A_BOUND.search(plain_name(name))}
+    used = [names[roles[role]] for role in ("start", "stop") if role in roles]
+    suspects = [name for name in used if _NAMES_A_TIME.search(plain_name(name))]
+    if len(used) < 2:
+        suspects += [name for at, name in bounds.items() if at not in roles.values()]
+    if suspects:
+        raise ValueError(
+            f"{place}: cannot use the column {suspects[0].strip()!r}; give spans as frame numbers "
+            "in columns called start and stop, or remove it"
+        )
 
 
 def _entries(path: Path, reading: Reading) -> dict[str, list[_Entry]]:
     lines = read_lines(path)
     header, roles = _find_header(lines) or (0, {})
     delimiter = delimiter_of(lines[header])
+    _require_spans_in_frames(f"{path}, line {header + 1}", split(lines[header], delimiter), roles)
     rows = {
         number: cells
         for number, line in enumerate(lines[header + 1 :], header + 2)
@@ -87,6 +122,8 @@ def _entries(path: Path, reading: Reading) -> dict[str, list[_Entry]]:
         typed = typed_labels(Counter(cells), reading)
         return [typed[cell] or None for cell in cells]
 
+    if "split" in roles and not are_splits(column("split"), reading):
+        del roles["split"]
     entries = map(
         _Entry,
         (f"{path}, line {number}" for number in rows),

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from .recording import MAX_COORDINATE, Recording
+from ..data.dataset import MAX_COORDINATE
+from .recording import Recording
+
+_BODY_JOINTS = 33  # MediaPipe's, which come before hands and face
 
 
 def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndarray, int]:
@@ -13,7 +16,7 @@ def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndar
     is_plain = np.vdot(frames, frames) < MAX_COORDINATE**2
     if not is_plain:
         _require_finite(recording, frames)
-    has_zeros = recording.zero_is_missing and not frames.all()
+    has_zeros = not recording.is_exact and bool((frames == 0).any())
     if is_plain and not has_zeros and not is_rated:
         return frames, 0
     axes = [frames[..., axis] for axis in range(frames.shape[2])]
@@ -24,14 +27,20 @@ def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndar
         is_missing |= is_zero & is_lost
     n_hidden = 0
     if is_rated and min_rating is not None:
-        # Some models rate nothing and write 0, as MediaPipe does for hands and faces.
         ratings = values[..., -1]
-        is_hidden = (ratings < np.float32(min_rating)) & (ratings > 0).any(0) & ~is_missing
+        is_hidden = (ratings < np.float32(min_rating)) & _rated_joints(ratings) & ~is_missing
         n_hidden = int(np.count_nonzero(is_hidden))
         is_missing |= is_hidden
     for axis in axes:
         np.copyto(axis, np.nan, where=is_missing)
     return frames, n_hidden
+
+
+def _rated_joints(ratings: np.ndarray) -> np.ndarray:
+    """MediaPipe rates no hand or face, and writes 0. Within a rated body, 0 is the lowest mark."""
+    is_rated = np.asarray((ratings > 0).any(0))
+    is_rated[:_BODY_JOINTS] = is_rated[:_BODY_JOINTS].any()
+    return is_rated
 
 
 def _first_columns(values: np.ndarray, count: int) -> np.ndarray:

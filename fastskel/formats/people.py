@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .recording import MAX_COORDINATE, MIN_CONFIDENCE
+from ..data.dataset import MAX_COORDINATE
+from .recording import MIN_CONFIDENCE
 
 MAX_PEOPLE = 100  # in one frame
 _MEMORY = 30  # frames for which a person may be out of sight

@@ -15,7 +15,7 @@ from ..data.skeleton import Skeleton
 
 MAX_BYTES = 2**31  # of a file, and of the frames made from one
 MAX_JOINTS = 2000
-MAX_COORDINATE = 1e12
+FEW_POSES = 4  # so few in a list are the people in a frame; more are the frames of a clip
 
 # Below these a joint is missing. Each kind of pose estimator rates its joints in its own way.
 MIN_VISIBILITY, MIN_LIKELIHOOD, MIN_CONFIDENCE = 0.5, 0.6, 0.1
@@ -63,7 +63,8 @@ class Recording:
             one joint a row.
         coords: what a joint's values are: xy, xyz, xyc or xyzc, where c rates its visibility.
         min_rating: the threshold for c that suits the format.
-        zero_is_missing: whether a joint at exactly the origin may stand for one not seen.
+        is_exact: whether nothing is left to guess: a joint at the origin was seen there, and
+            joints without names have none.
         window, intake: as in a Dataset, for files that were written from one.
     """
 
@@ -74,7 +75,7 @@ class Recording:
     skeleton: Skeleton | None = None
     coords: str | None = None
     min_rating: float | None = None
-    zero_is_missing: bool = True
+    is_exact: bool = False
     window: int | None = None
     intake: Intake | None = None
 
@@ -90,8 +91,15 @@ class Reading:
     label_column: str | None = None
     subject_column: str | None = None
     expected: Intake | None = None  # the raw frames that a model learned from
+    labels_are_text: bool = False  # as a model's are, even if those at hand are all numbers
     notes: list[str] = field(default_factory=list)
     tracks: list[Track] = field(default_factory=list)
+
+
+def untracked(source: Source, reading: Reading) -> Recording:
+    """What a sound file gives if it shows nobody."""
+    reading.notes.append(f"{source.name} has no tracked frame and was left out")
+    return Recording(source.path, "", np.empty(0), [])
 
 
 def read_bytes(path: Path | str, at_most: int | None = None) -> bytes:

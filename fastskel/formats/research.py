@@ -46,7 +46,7 @@ def read_clip(source: Source, reading: Reading) -> Recording:
         recording = read_daily(source, reading)
     else:
         recording = _read_joint_rows(source, lines, reading)
-    actions, number = ACTIONS[recording.format], int(match[2])
+    actions, number = ACTIONS.get(recording.format, []), int(match[2])
     for take in recording.takes:
         take.label = actions[number - 1] if 1 <= number <= len(actions) else f"a{match[2]}"
         take.subject = int(match[3])

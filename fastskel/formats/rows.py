@@ -6,13 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from .labels import is_test_split, typed_labels, typed_text
+from .labels import are_splits, is_test_split, typed_labels, typed_text
 from .people import Crowd
 from .recording import Reading, Recording, Span, Take
 from .table import Words
 from .timeline import Timeline, arrange, gather, stamp_of
 
 Columns = dict[str, Words]  # by role
+Clock = tuple[np.ndarray, bool]  # each pose's time, and whether that is a frame number
 
 
 def tidied(columns: Columns, reading: Reading) -> Columns:
@@ -30,6 +31,8 @@ def tidied(columns: Columns, reading: Reading) -> Columns:
         if len(places) < len(texts):
             codes = np.array([places[text] for text in texts])[codes]
         tidy[role] = Words(codes, list(places))
+        if role.startswith("split ") and not are_splits(places, reading):
+            del tidy[role]
     return tidy
 
 
@@ -69,7 +72,8 @@ def run_starts(keys: list[np.ndarray]) -> np.ndarray:
 def divide(name: str, recording: Recording, columns: Columns, reading: Reading) -> None:
     """Order the poses in time and divide them into takes, each with its label or spans."""
     poses = recording.values
-    times, is_count = _times(columns, len(poses))
+    clock = _clock(columns)
+    times, is_count = clock or (np.arange(len(poses)), True)
     if "person" in columns:  # someone in a crowd if frames are shared, otherwise who performs
         is_shared = (np.diff(times) == 0) & (np.diff(columns["person"].codes) != 0)
         columns.setdefault("track" if is_shared.any() else "subject", columns["person"])
@@ -79,8 +83,8 @@ def divide(name: str, recording: Recording, columns: Columns, reading: Reading) 
             columns.setdefault("clip", naming)
     ids = columns["track"].codes if "track" in columns else None
     arranged = []
-    for title, rows in _sequences(name, columns, times, is_count):
-        timeline = Timeline.of(times[rows], is_count)
+    for title, rows in _sequences(name, columns, clock, len(poses)):
+        timeline = Timeline.of(times[rows] if clock else np.arange(len(rows)), is_count)
         crowd = _crowd(recording, rows, timeline, None if ids is None else ids[rows])
         if crowd is None and len(timeline.times) < len(rows):  # a coarse clock
             timeline = Timeline.of(np.arange(len(rows)), True)
@@ -108,14 +112,13 @@ def _crowd(
     return crowd if has_ids or crowd.are_several(shared, shared + 1) else None
 
 
-def _times(columns: Columns, n_poses: int) -> tuple[np.ndarray, bool]:
-    """Each pose's frame number or time, or else its row; and whether that is a count."""
+def _clock(columns: Columns) -> Clock | None:
     for role in ("frame", "time"):
         if role in columns:
             times = np.array(list(map(_time, columns[role].words)))[columns[role].codes]
             if np.all(np.abs(times) < 1e19) and (role == "frame" or np.ptp(times) > 0):
                 return times, role == "frame"
-    return np.arange(n_poses), True
+    return None
 
 
 def _time(word: str) -> float:
@@ -127,24 +130,35 @@ def _time(word: str) -> float:
 
 
 def _sequences(
-    name: str, columns: Columns, times: np.ndarray, is_count: bool
+    name: str, columns: Columns, clock: Clock | None, n_rows: int
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """The name and rows of each clip. A step back in time starts another clip.
+    """The name and rows of each clip."""
+    splits = [role for role in columns if role.startswith("split ")]
+    groups = group_rows(columns, ("clip", "subject", *splits), n_rows)
+    order = np.argsort(groups, kind="stable")
+    for rows in np.split(order, run_starts([groups[order]])[1:]):
+        naming = columns.get("clip") or (columns.get("subject") if groups.any() else None)
+        title = name if naming is None else naming.words[naming.codes[rows[0]]]
+        parts = np.split(rows, _restarts(rows, clock, columns.get("track")))
+        for number, part in enumerate(parts, 1):
+            yield title if len(parts) == 1 else f"{title}#{number}", part
+
+
+def _restarts(rows: np.ndarray, clock: Clock | None, tracks: Words | None) -> np.ndarray:
+    """Where another clip starts: at a step back in time, or without a clock, after others' rows.
 
     Frames whose numbers never repeat are only out of order, as are people listed one by one.
     """
-    groups = group_rows(columns, ("clip", "subject"), len(times))
-    order = np.argsort(groups, kind="stable")
-    for rows in np.split(order, run_starts([groups[order]])[1:]):
-        naming = columns.get("clip") or (columns["subject"] if groups.any() else None)
-        title = name if naming is None else naming.words[naming.codes[rows[0]]]
-        restarts = np.flatnonzero(np.diff(times[rows]) < 0) + 1
-        is_one = not len(restarts)
-        if not is_one and (is_count or "track" in columns):
-            ids = columns["track"].codes[rows] if "track" in columns else 0
-            is_one = len(np.unique(times[rows] + 1j * ids)) == len(rows)
-        for number, part in enumerate([rows] if is_one else np.split(rows, restarts), 1):
-            yield title if is_one else f"{title}#{number}", part
+    if clock is None:
+        steps = np.diff(rows)
+        return np.flatnonzero(steps > (np.median(steps) if steps.max(initial=1) > 1 else 1)) + 1
+    times, is_count = clock[0][rows], clock[1]
+    restarts = np.flatnonzero(np.diff(times) < 0) + 1
+    if len(restarts) and (is_count or tracks):
+        ids = tracks.codes[rows] if tracks else 0
+        if len(np.unique(times + 1j * ids)) == len(rows):
+            return restarts[:0]
+    return restarts
 
 
 def _describe(recording: Recording, rows: list[np.ndarray], columns: Columns) -> None:
@@ -163,12 +177,12 @@ def _describe(recording: Recording, rows: list[np.ndarray], columns: Columns) ->
         if "label" in typed:
             keys = [typed["label"][picks[frames]]]
             keys += [columns["segment"].codes[picks[frames]]] if "segment" in columns else []
-            _label(take, frames, keys)
+            label_runs(take, frames, keys)
     if any(take.spans for take in recording.takes):
         recording.format = "labelled-rows"
 
 
-def _label(take: Take, frames: np.ndarray, keys: list[np.ndarray]) -> None:
+def label_runs(take: Take, frames: np.ndarray, keys: list[np.ndarray]) -> None:
     """`keys` holds the label of each of `frames`, and perhaps the number of its segment."""
     labels, starts = keys[0], run_starts(keys).tolist()
     if len(starts) == 1 and len(keys) == 1:

@@ -4,12 +4,14 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
+from .._core.progress import report
 from . import arrays, keypoints
 from .bvh import read_bvh
 from .kinect import is_daily, read_daily, read_ntu
-from .recording import Reading, Recording, Source, first_lines, natural_key
+from .recording import FEW_POSES, Reading, Recording, Source, first_lines, natural_key
 from .research import CLIP_FILE, UTKINECT_FILE, UTKINECT_LABELS, read_clip, read_utkinect
 from .tables import read_table
 from .timeline import Stamp, stamp_of
@@ -17,9 +19,11 @@ from .timeline import Stamp, stamp_of
 SKELETON_FILE = "skeleton.json"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$")
-_PROSE = re.compile(r"(readme|licen[cs]e)(\.txt|\.md)?", re.IGNORECASE)
+_PROSE = re.compile(r"(readme[^.]*|licen[cs]e|requirements|classes)(\.txt|\.md)?", re.IGNORECASE)
+_LISTS_JOINTS = re.compile(r'"joints"\s*:\s*\[\s*"')
+_MAX_STRAYS = 10
 _NO_STAMP = Stamp("", 0, True)
-_FRAME_TESTS = {".npy": arrays.is_frame_file, ".json": keypoints.is_frame_file}
+_POSE_COUNTERS = {".npy": arrays.count_poses, ".json": keypoints.count_poses}
 
 
 def _read_text_file(source: Source, reading: Reading) -> Recording:
@@ -46,6 +50,42 @@ def read_source(source: Source, reading: Reading) -> Recording:
     return reader(source, reading)
 
 
+def read_sources(sources: list[Source], reading: Reading) -> tuple[list[Source], list[Recording]]:
+    """The sources that are no strays, and their recordings.
+
+    A stray, such as a list of classes, cannot be read, is smaller than the recordings together,
+    and differs from them all in suffix or depth. Any other unreadable file is a damaged recording.
+    """
+    kept, recordings = [], []
+    faults: list[tuple[Source, str]] = []
+    for done, source in enumerate(sources, 1):
+        try:
+            recordings.append(read_source(source, reading))
+            kept.append(source)
+        except ValueError as error:
+            if source.frame_files or len(faults) == _MAX_STRAYS:
+                raise
+            faults.append((source, str(error)))
+        report("reading", done, len(sources))
+    if faults:
+        kinds = set(map(_kind, kept))
+        n_bytes = sum(each.path.stat().st_size * (len(each.frame_files) or 1) for each in kept)
+        for source, message in faults:
+            if _kind(source) in kinds or source.path.stat().st_size >= n_bytes:
+                raise ValueError(message)
+            reading.notes.append(f"{source.path.name} was passed over ({message})")
+    return kept, recordings
+
+
+def _kind(source: Source) -> tuple[str, int, bool]:
+    return source.path.suffix.lower(), source.name.count("/"), bool(source.frame_files)
+
+
+def is_skeleton_file(path: Path) -> bool:
+    """Recordings are called skeleton.json too."""
+    return path.is_file() and bool(_LISTS_JOINTS.search("".join(first_lines(path, 2**16))))
+
+
 def find_sources(root: Path, reading: Reading) -> list[Source]:
     """In natural order, each named by its path below `root` without the suffix."""
     if not root.is_dir():
@@ -53,7 +93,7 @@ def find_sources(root: Path, reading: Reading) -> list[Source]:
         return [Source(root.stem, root)]
     sources: list[Source] = []
     skipped: Counter[str] = Counter()
-    for folder, names in _walk(root, set()):
+    for folder, names in walk(root, set()):
         files = []
         for name in names:
             stem, dot, suffix = name.rpartition(".")
@@ -72,7 +112,7 @@ def find_sources(root: Path, reading: Reading) -> list[Source]:
     return sorted(sources, key=lambda source: (natural_key(source.name), source.path))
 
 
-def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
+def walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
     """Each folder and the names of its files. Links are followed, but never in a circle."""
     if (real := os.path.realpath(folder)) not in seen:
         seen.add(real)
@@ -81,9 +121,11 @@ def _walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
         files = {
             entry.name for entry in entries if entry.is_file() and not _PROSE.fullmatch(entry.name)
         }
-        yield folder, files - {SKELETON_FILE, UTKINECT_LABELS}
+        if SKELETON_FILE in files and is_skeleton_file(folder / SKELETON_FILE):
+            files.remove(SKELETON_FILE)
+        yield folder, files - {UTKINECT_LABELS}
         for name in sorted(entry.name for entry in entries if entry.is_dir()):
-            yield from _walk(folder / name, seen)
+            yield from walk(folder / name, seen)
 
 
 def _group_frames(
@@ -92,12 +134,12 @@ def _group_frames(
     """Files (stem, suffix) that each hold a frame and differ only in number are one recording."""
     series: dict[tuple[str | None, str], list[tuple[Stamp, str, str]]] = defaultdict(list)
     for stem, suffix in files:
-        stamp = stamp_of(stem) if suffix.lower() in _FRAME_TESTS else None
+        stamp = stamp_of(stem) if suffix.lower() in _POSE_COUNTERS else None
         series[stamp and stamp.prefix, suffix.lower()].append((stamp or _NO_STAMP, stem, suffix))
     for (prefix, kind), members in series.items():
         stamps, stems, suffixes = zip(*sorted(members), strict=True)
         names = [stem + suffix for stem, suffix in zip(stems, suffixes, strict=True)]
-        if prefix is None or len(names) == 1 or not _FRAME_TESTS[kind](folder / names[0]):
+        if prefix is None or len(names) == 1 or not _hold_frames(folder, names, kind):
             for stem, name in zip(stems, names, strict=True):
                 yield Source("/".join([*levels, stem]), folder / name)
         elif len(set(times := [stamp.time for stamp in stamps])) < len(names):
@@ -107,3 +149,13 @@ def _group_frames(
             name = "/".join([*levels, *own]) or folder.resolve().name
             paths = list(map(os.path.join(folder, "").__add__, names))
             yield Source(name, folder / names[0], paths, times, stamps[0].is_count)
+
+
+def _hold_frames(folder: Path, names: list[str], suffix: str) -> bool:
+    """Whether numbered files hold a frame each, not a clip, by the first that show anyone."""
+    counts = []
+    for count in islice(filter(None, (_POSE_COUNTERS[suffix](folder / name) for name in names)), 3):
+        if count > FEW_POSES:
+            return False
+        counts.append(count)
+    return min(counts, default=0) <= FEW_POSES // 2

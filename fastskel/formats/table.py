@@ -14,6 +14,8 @@ _LINE = re.compile(r".*\n?")
 _NARROW = 12  # columns; with so few, splitting the text into lines costs much of the time
 _MAX_HEAD_LINES = 200
 _DECIMAL_COMMA = re.compile(r",(?=[0-9])")
+_QUOTED_DECIMAL_COMMA = re.compile(r'("-?[0-9]+),([0-9][-+0-9eE]*")')
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 _ALL_BUT_DIGITS = dict.fromkeys(code for code in range(128) if not chr(code).isdigit())
 _TOTALS = ("total", "totals", "sum", "mean", "average")
 
@@ -51,6 +53,11 @@ class Table:
         self._names_at = (0, 0)
         self.start = self._find_rows()
 
+    @property
+    def has_rows(self) -> bool:
+        """False if the text ends with a whole header line, as when nobody was detected."""
+        return self._names_at[1] <= self.end
+
     def _line_at(self, position: int) -> slice:
         stop = self.text.find("\n", position)
         return slice(self.text.rfind("\n", 0, position) + 1, len(self.text) if stop < 0 else stop)
@@ -72,7 +79,7 @@ class Table:
                 self._add_header(cells)
                 self._names_at = match.span()
                 start = index + 1
-            elif start == index and "-" in cells and not numbers and not n_words:  # for units
+            elif start == index and not numbers and self._is_under_header(cells, n_words):
                 start = index + 1
             elif is_wide and len(numbers) >= max(2, n_usual // 2):
                 if len(cells) == self.width and len(numbers) >= n_usual:
@@ -81,6 +88,12 @@ class Table:
             elif not self.header and (n_words or (start and not numbers)):
                 start = index + 1
         return start
+
+    def _is_under_header(self, cells: list[str], n_words: int) -> bool:
+        """A row of dashes for units, or the name that pandas gives its index under two rows."""
+        if n_words == 1 and len(self.header) > 1:
+            return not any(cells[1:]) and as_number(self.example[0]) is not None
+        return "-" in cells and not n_words
 
     def _add_header(self, cells: list[str]) -> None:
         if len(cells) < self.width:  # rows end in a separator, or start with an unnamed index
@@ -120,8 +133,11 @@ class Table:
         names = "\n" + self.text[slice(*self._names_at)]
         if self.header and text.find(names, self._names_at[1] - 1) >= 0:  # files were appended
             text = text.replace(names, "\n\n")
-        if self.delimiter != "," and any("," in self.example[column] for column in numbers):
+        with_commas = [self.example[column] for column in numbers if "," in self.example[column]]
+        if with_commas and self.delimiter != ",":
             text = _DECIMAL_COMMA.sub(".", text)
+        elif not all(map(_THOUSANDS.fullmatch, with_commas)):
+            text = _QUOTED_DECIMAL_COMMA.sub(r"\1.\2", text)
         return text
 
 

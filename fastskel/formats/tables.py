@@ -8,7 +8,7 @@ from ..data.skeleton import Skeleton
 from .guess import could_be_a_frame, name_joints
 from .header import Header, column_names, understand
 from .numbers import MISSING
-from .recording import MAX_JOINTS, Reading, Recording, Source, require_size
+from .recording import MAX_JOINTS, Reading, Recording, Source, require_size, untracked
 from .rows import Columns, as_words, divide, group_rows, run_starts, select, tidied
 from .table import Table, numbers_in
 
@@ -20,10 +20,12 @@ _POSE_KEYS = ("clip", "file", "subject", "label", "segment", "person", "track", 
 
 def read_table(source: Source, reading: Reading) -> Recording:
     table = Table(source.path)
+    if not table.has_rows:
+        return untracked(source, reading)
     header, names = _header(table, reading)
     roles = header.roles | {f"split {i}": column for i, column in enumerate(header.splits)}
     recording = Recording(source.path, "table", np.empty(0), [], coords=header.coords)
-    recording.min_rating, recording.zero_is_missing = header.min_rating, "parent" not in roles
+    recording.min_rating, recording.is_exact = header.min_rating, "parent" in roles
     if header.joints:
         columns = _read_named(table, header, roles, recording, reading)
         if unused := [names[column] for column in header.others]:

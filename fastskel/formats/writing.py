@@ -12,6 +12,7 @@ from .._core.progress import report
 from ..data.dataset import Dataset
 from .arrays import NATIVE_VERSION
 from .labels import spreadsheet_text
+from .recording import require_size
 
 
 def write(data: Dataset, path: PathLike) -> None:
@@ -21,6 +22,7 @@ def write(data: Dataset, path: PathLike) -> None:
         raise ValueError("there are no clips to write")
     with replacing(path) as file:
         writer(data, file)
+        require_size(Path(path), file.tell())  # or it could not be read back
 
 
 def writer_for(path: PathLike) -> Callable[[Dataset, BinaryIO], None]:
