@@ -1,0 +1,1 @@
+"""Finding actions in uncut and live recordings."""

@@ -1,0 +1,91 @@
+"""One window's vote: which action it shows, how well it frames it, and where that begins and ends.
+
+A vote, like a finished action, is a row of four numbers: LABEL, START, STOP and SCORE.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.archive import Saved
+from .._core.jit import piece
+from .._core.memory import aligned_copy, carve, padded
+from ..features.descriptor import (
+    Descriptor,
+    describe,
+    descriptor_workspace_size,
+    restore_descriptor,
+)
+from ..learners.ridge import fill_scores
+from .motion import motion
+
+LABEL, START, STOP, SCORE = range(4)
+SHORTEST_WINDOW, LONGEST_WINDOW = 3, 1024
+MOST_TRIMMED = 0.4  # of a window, at either end
+
+
+class Voter(NamedTuple):
+    descriptor: Descriptor
+    weights: np.ndarray  # float32 (classes + 2, features): scores, then the shares to trim
+    least_motion: np.ndarray  # float32 (classes,): a window that moves less is not of the class
+    durations: np.ndarray  # float32 (classes, 2): the shortest and longest usual window
+    lengths: np.ndarray  # int32: the lengths that windows take in turn
+    longest: int  # of those
+    hop: int  # frames from one window's end to the next one's, in a stream
+    absence: int  # after more missing frames than this, the person has left
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+def restore_voter(saved: Saved, n_classes: int, n_joints: int, n_dims: int) -> Voter:
+    descriptor = restore_descriptor(saved.part("descriptor"), n_joints, n_dims)
+    longest = saved.integer("longest", SHORTEST_WINDOW, LONGEST_WINDOW)
+    lengths = saved.array("lengths", np.int32, (None,), SHORTEST_WINDOW, longest)
+    if not len(lengths):
+        raise ValueError("lengths is empty")
+    weights = saved.array("weights", np.float32, (n_classes + 2, len(descriptor.centre)), -1e6, 1e6)
+    return Voter(
+        descriptor,
+        aligned_copy(weights),
+        saved.array("least_motion", np.float32, (n_classes,), 0),
+        saved.array("durations", np.float32, (n_classes, 2), 0.01),
+        lengths,
+        longest,
+        saved.integer("hop", 1, LONGEST_WINDOW),
+        saved.integer("absence", 1, LONGEST_WINDOW),
+    )
+
+
+@piece
+def vote_workspace_size(voter: Voter) -> int:
+    n_outputs, n_features = voter.weights.shape
+    for_descriptor = descriptor_workspace_size(voter.descriptor, voter.longest)
+    return padded(n_outputs) + n_features + for_descriptor
+
+
+@piece
+def cast_vote(
+    voter: Voter, window: np.ndarray, stop: int, vote: np.ndarray, work: np.ndarray
+) -> None:
+    """Fill `vote` for the checked frames that end at frame `stop`. A score of 0 abstains."""
+    length, n_classes = len(window), len(voter.least_motion)
+    vote[SCORE] = 0
+    moved, is_still = motion(window, voter.descriptor.body.unit), True
+    for label in range(n_classes):
+        is_still &= moved < voter.least_motion[label]
+    if is_still or length < SHORTEST_WINDOW:
+        return
+    outputs, work = carve(work, (n_classes + 2,))
+    features, work = carve(work, voter.descriptor.centre.shape)
+    describe(voter.descriptor, window, features, work)
+    fill_scores(voter.weights, features, outputs)
+    for label in range(n_classes):
+        if outputs[label] > vote[SCORE] and moved >= voter.least_motion[label]:
+            oddness = max(voter.durations[label, 0] / length, length / voter.durations[label, 1])
+            score = outputs[label] * math.exp(-(math.log(max(oddness, 1.0)) ** 2))
+            if score > vote[SCORE]:
+                vote[LABEL], vote[SCORE] = label, score
+    vote[START] = stop - length + length * min(max(outputs[n_classes], 0.0), MOST_TRIMMED)
+    vote[STOP] = stop - length * min(max(outputs[n_classes + 1], 0.0), MOST_TRIMMED)
