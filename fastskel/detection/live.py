@@ -13,7 +13,7 @@ from .votes import Voter, cast_vote, vote_workspace_size
 
 # The clock's int64 entries: counts of frames, and the frame at which the person last came.
 _PUSHED, _TRACKED, _MISSED, _ARRIVAL = range(4)
-_HEAD_SIZE = 2 * (8 + 8 + -(-TABLE_SHAPE[0] * TABLE_SHAPE[1] // 8) * 8)  # clock, vote and table
+_HEAD_SIZE = 2 * padded(2 * 4) + padded(2 * TABLE_SHAPE[0] * TABLE_SHAPE[1])  # clock, vote, table
 
 
 class LiveModel(NamedTuple):
@@ -102,4 +102,9 @@ def flush(model: LiveModel, state: np.ndarray, events: np.ndarray) -> int:
 
 @piece
 def current(model: LiveModel, state: np.ndarray, events: np.ndarray) -> int:
+    return min(pending(model, state, events), 1)
+
+
+@piece
+def pending(model: LiveModel, state: np.ndarray, events: np.ndarray) -> int:
     return under_way(model.rules, _head(state)[2], events)

@@ -1,6 +1,7 @@
 """A live stream, for Python."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -67,9 +68,16 @@ class Stream:
     @property
     def current(self) -> Segment | None:
         """The action under way, as far as it has come, or None. Later frames may revise it."""
-        if call(_current, None, self._model, self._state, self._events):
-            return as_segments(self._events[:1], self._labels)[0]
-        return None
+        pending = self.pending
+        return pending[-1] if pending else None
+
+    @property
+    def pending(self) -> list[Segment]:
+        """`current`, preceded by any action that it followed too closely to be reported yet."""
+        n_events = call(_pending, None, self._model, self._state, self._events)
+        if n_events == 0:
+            return []
+        return sorted(as_segments(self._events[:n_events], self._labels), key=attrgetter("stop"))
 
     def _take_in(self, raw: np.ndarray) -> np.ndarray:
         pose = raw if self._intake is None else self._intake.apply(raw[None])[0]
@@ -82,10 +90,12 @@ class Stream:
 
 
 @kernel
-def _check_and_push(model: LiveModel, state: np.ndarray, pose: np.ndarray, events: np.ndarray) -> int:
+def _check_and_push(
+    model: LiveModel, state: np.ndarray, pose: np.ndarray, events: np.ndarray
+) -> int:
     """`push`; or, for a bad value, the complement of its flat index."""
     bad = first_too_large(pose)
     return ~bad if bad >= 0 else live.push(model, state, pose, events)
 
 
-_flush, _current = kernel(live.flush), kernel(live.current)
+_flush, _pending = kernel(live.flush), kernel(live.pending)

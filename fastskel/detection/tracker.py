@@ -56,15 +56,17 @@ def finish(rules: Rules, table: np.ndarray, events: np.ndarray) -> int:
 
 @piece
 def under_way(rules: Rules, table: np.ndarray, events: np.ndarray) -> int:
-    """Write the latest action that would be reported if no more votes came; 0 if there is none."""
-    latest = -1
+    """Write the actions that would be reported if no more votes came, the latest one first."""
+    n_events = 0
     for row in range(MAX_EVENTS):
-        if _is_winning(rules, table, row) and (latest < 0 or table[row, STOP] > table[latest, STOP]):
-            latest = row
-    if latest < 0:
-        return 0
-    _write(table, latest, events[0])
-    return 1
+        if _is_winning(rules, table, row):
+            _write(table, row, events[n_events])
+            if events[n_events, STOP] > events[0, STOP]:
+                for column in range(events.shape[1]):
+                    events[n_events, column] = events[0, column]
+                _write(table, row, events[0])
+            n_events += 1
+    return n_events
 
 
 @piece

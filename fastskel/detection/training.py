@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from .._core.memory import aligned_copy
 from ..data.clips import Packed, pack
 from ..data.dataset import Dataset
 from ..data.skeleton import Skeleton
 from ..data.windows import window_length
-from ..features.descriptor import describe_clips, learn_descriptor
+from ..features.descriptor import Descriptor, describe_clips, learn_descriptor
 from .motion import motions
 from .reel import Reel, stage
 from .solver import fit_intervals
@@ -18,7 +19,7 @@ NEAR_SHARE = 0.3  # of training windows are spans with their ends moved; the res
 NEAR_SPREAD = 0.3
 POOR_FIT, GOOD_FIT = 0.2, 0.8  # where scores reach 0 and 1
 TRIMMED_FIT = 0.3  # windows that fit better than this teach what to trim
-TRIM = 0.6  # of what lies outside the action; a guess is better halved than overdone
+TRIM = 0.6  # of what lies outside the action; trimming too much costs more than too little
 
 STILL = 0.3  # of a class's usual motion
 POSE_MOTION = 0.03  # a class that moves less is a held pose
@@ -40,7 +41,7 @@ def learn_voter(
     n_classes = reel.codes.max() + 1
     samples, codes = _sample_actions(reel, reach, rng)
     clips = pack([reel.frames[start:stop] for start, stop in samples], allow_untracked=True)
-    descriptor = learn_descriptor(clips, skeleton, vertical, rng, n_jobs, codes)
+    descriptor = _narrowed(learn_descriptor(clips, skeleton, vertical, rng, n_jobs, codes))
     moved, lengths = motions(reel.frames, samples, descriptor.body.unit), np.diff(samples)[:, 0]
     usual_motion = np.array([np.median(moved[codes == code]) for code in range(n_classes)])
     schedule = _schedule(lengths)
@@ -69,6 +70,16 @@ def learn_voter(
         longest=int(schedule.max()),
         hop=max(2, round(usual / HOPS_PER_ACTION)),
         absence=max(5, round(usual / 2)),
+    )
+
+
+def _narrowed(whole: Descriptor) -> Descriptor:
+    """The descriptor of the leading N_PATTERNS alone."""
+    dropped = np.flatnonzero(np.triu_indices(whole.patterns.shape[1])[1] >= N_PATTERNS)
+    return whole._replace(
+        patterns=aligned_copy(whole.patterns[:, :N_PATTERNS]),
+        centre=aligned_copy(np.delete(whole.centre, dropped)),
+        weights=aligned_copy(np.delete(whole.weights, dropped)),
     )
 
 
@@ -111,7 +122,9 @@ def _draw_windows(
 ) -> np.ndarray:
     """Sorted (start, stop) rows."""
     n_near, n_frames = round(NEAR_SHARE * n_windows), len(reel.frames)
-    near = _within_reach(reel.spans[np.resize(rng.permutation(len(reel.spans)), n_near)], reach, rng)
+    near = _within_reach(
+        reel.spans[np.resize(rng.permutation(len(reel.spans)), n_near)], reach, rng
+    )
     near = near + rng.normal(0, NEAR_SPREAD * rng.random((n_near, 1)) * np.diff(near), near.shape)
     stops = rng.integers(1, n_frames + 1, n_windows - n_near)
     anywhere = np.stack([stops - rng.choice(schedule, len(stops)), stops], axis=1)
