@@ -1,5 +1,7 @@
 """The Random Forest classifier."""
 
+import functools
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from numbers import Integral
@@ -16,9 +18,9 @@ from .._core.inference import Inference
 from .._core.threads import map_chunks, thread_count
 from .out_of_bag import OutOfBag, leaves_of_unseen
 from .tree_ensemble import Ensemble
-from .tree_growth import Grower, Tree
+from .tree_growth import Grove, Grower
 from .tree_training import Limits, Training, prepare
-from .tree_votes import FEATURE, classify_row, row_workspace_size
+from .tree_votes import classify_row, row_workspace_size
 
 MAX_TREES = 1_000_000
 EXACT_UP_TO = 2048  # samples; beyond it, large nodes try only this many thresholds a feature:
@@ -85,7 +87,7 @@ class RandomForestClassifier(Classifier):
             raise ValueError("every sample has weight zero; check class_weight")
         limits = self._limits(weights[weights > 0] / weights.max(), rows.shape[1])
         n_trees = whole_number("n_estimators", self.n_estimators, 1, MAX_TREES)
-        seeds = checks.random_generator(self.random_state).integers(2**63, size=n_trees).tolist()
+        seeds = checks.random_generator(self.random_state).integers(2**63, size=n_trees)
         tolerance = real_number("oob_tolerance", self.oob_tolerance or 0, 0, 1)
         is_judged = flag("oob_score", self.oob_score) or tolerance > 0
         if is_judged and not self.bootstrap:
@@ -94,54 +96,20 @@ class RandomForestClassifier(Classifier):
 
         training = prepare(rows, codes, weights, len(classes), self.n_jobs)
         judge = OutOfBag(codes, len(classes)) if is_judged else None
-        grown = []
-        for tree, unseen_links in self._grow(training, limits, seeds, is_judged):
-            grown.append(tree)
+        groves = []
+        for grove, unseen_links in _grow(training, limits, seeds, is_judged, self.n_jobs):
+            groves.append(grove)
             if judge:
-                judge.add(tree, unseen_links)
+                judge.add(grove, unseen_links)
                 if judge.error_is_below(tolerance):
                     break
         del training  # its ranks are as large as X
-        ensemble = Ensemble.join(grown, rows.shape[1])
+        ensemble = Ensemble.join(groves, rows.shape[1])
+        importances = ensemble.importances(np.concatenate([grove.gains for grove in groves]))
         self._set_out_of_bag((judge.accuracy(), judge.shares()) if judge else None)
-        self._set_fitted(classes, ensemble, _importances(grown, rows.shape[1]))
+        self._set_fitted(classes, ensemble, importances)
         self._keep_column_names(X)
         return self
-
-    def _grow(
-        self, training: Training, limits: Limits, seeds: list[int], is_judged: bool
-    ) -> Iterator[tuple[Tree, Any]]:
-        """Trees in the order of their seeds, each with the leaves of the rows it did not see."""
-        idle: list[Grower] = []
-
-        def grow(some_seeds: list[int]) -> list[tuple[Tree, Any]]:
-            try:
-                grower = idle.pop()
-            except IndexError:
-                grower = Grower(training, limits)
-            results = []
-            for seed in some_seeds:
-                tree = grower.grow(seed)
-                results.append(
-                    (tree, is_judged and leaves_of_unseen(training, tree, grower.left_out()))
-                )
-            idle.append(grower)
-            return results
-
-        n_samples = len(training.order)
-        tree_ns = 10_000 + n_samples * math.log2(n_samples + 1) * (limits.max_features + 4)
-        step = _TREES_PER_ROUND if is_judged else len(seeds)
-        for first in range(0, len(seeds), step):
-            batch = seeds[first : first + step]
-            chunks = map_chunks(
-                lambda start, stop, batch=batch: grow(batch[start:stop]),  # type: ignore[misc]
-                len(batch),
-                self.n_jobs,
-                tree_ns,
-                task=None if is_judged else "growing trees",
-            )
-            progress.report("growing trees", first + len(batch), len(seeds))
-            yield from (result for chunk in chunks for result in chunk)
 
     def _class_weights(self, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
         given = self.class_weight
@@ -228,6 +196,39 @@ class RandomForestClassifier(Classifier):
             self._set_out_of_bag((saved.number("oob_score"), np.where(shares < 0, np.nan, shares)))
 
 
+def _grow(
+    training: Training, limits: Limits, seeds: np.ndarray, is_judged: bool, n_jobs: int | None
+) -> Iterator[tuple[Grove, Any]]:
+    """Trees in the order of their seeds.
+
+    Judged trees come one to a grove, with the leaves of the rows that they did not see.
+    """
+    idle: list[Grower] = []
+
+    def grow(seeds: np.ndarray, start: int, stop: int) -> list[tuple[Grove, Any]]:
+        try:
+            grower = idle.pop()
+        except IndexError:
+            grower = Grower(training, limits)
+        results, step = [], 1 if is_judged else grower.most_trees
+        for first in range(start, stop, step):
+            grove = grower.grow(seeds[first : min(first + step, stop)])
+            links = leaves_of_unseen(training, grove, grower.left_out()) if is_judged else None
+            results.append((grove, links))
+        idle.append(grower)
+        return results
+
+    n_samples, task = len(training.order), "growing trees"
+    tree_ns = 500 + n_samples * math.log2(n_samples + 1) * (limits.max_features + 4)
+    at_once = _TREES_PER_ROUND if is_judged else len(seeds)
+    for first in range(0, len(seeds), at_once):
+        some = seeds[first : first + at_once]
+        work = functools.partial(grow, some)
+        chunks = map_chunks(work, len(some), n_jobs, tree_ns, task=None if is_judged else task)
+        progress.report(task, first + len(some), len(seeds))
+        yield from itertools.chain.from_iterable(chunks)
+
+
 def _optional_limit(name: str, value: int | None, low: int) -> int:
     return MAX_COUNT if value is None else whole_number(name, value, low)
 
@@ -240,16 +241,3 @@ def _count(
         return whole_number(name, value, low, high)
     share = real_number(f"{name}, if not a whole number,", value, math.ulp(0), 1)
     return max(low, int(rounding(share * total)))
-
-
-def _importances(grown: list[Tree], n_features: int) -> np.ndarray:
-    """Each feature's share of a tree's fall in impurity, averaged over the trees."""
-    importances = np.zeros(n_features)
-    tree_of_node = np.repeat(np.arange(len(grown)), [len(tree.gains) for tree in grown])
-    gains = np.concatenate([tree.gains for tree in grown])
-    totals = np.bincount(tree_of_node, gains, len(grown))
-    if totals.any():
-        features = np.concatenate([tree.nodes[:, FEATURE] for tree in grown])
-        shares = gains / np.where(totals > 0, totals, 1)[tree_of_node]
-        importances = np.bincount(features, shares, n_features) / np.count_nonzero(totals)
-    return importances

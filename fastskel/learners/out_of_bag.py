@@ -4,14 +4,14 @@ import numpy as np
 
 from .._core.jit import kernel
 from .._core.memory import flat
-from .tree_growth import Tree
+from .tree_growth import Grove
 from .tree_training import Training
 from .tree_votes import add_vote, walk
 
 
-def leaves_of_unseen(training: Training, tree: Tree, left_out: np.ndarray) -> np.ndarray:
-    """The link to each row's leaf in `tree`, or 0 for a row that it was grown from."""
-    links = np.full(len(training.rows), tree.root, np.int32)
+def leaves_of_unseen(training: Training, tree: Grove, left_out: np.ndarray) -> np.ndarray:
+    """The link to each row's leaf in a grove of one tree, or 0 for a row that it saw."""
+    links = np.full(len(training.rows), tree.roots[0], np.int32)
     is_seen = np.zeros(len(links), bool)
     is_seen[training.order] = True
     is_seen[training.order[left_out]] = False
@@ -34,7 +34,7 @@ class OutOfBag:
         self._votes = np.zeros((len(codes), n_classes))
         self._winners = np.full(len(codes), -1, np.int32)
 
-    def add(self, tree: Tree, links: np.ndarray) -> None:
+    def add(self, tree: Grove, links: np.ndarray) -> None:
         _add_votes(tree.mixtures, links, self._votes, self._winners)
 
     def error_is_below(self, tolerance: float) -> bool:

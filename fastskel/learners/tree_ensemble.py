@@ -11,7 +11,7 @@ from .._core.jit import inlined, kernel
 from .._core.memory import aligned_empty
 from .._core.threads import map_chunks
 from . import tree_votes
-from .tree_growth import Tree
+from .tree_growth import Grove
 from .tree_votes import FEATURE, LEFT, RIGHT, THRESHOLD, Sweep, Trees
 
 MAX_NODES = 2**29 - 1
@@ -28,7 +28,7 @@ class Ensemble:
         # A tree's nodes run from its root to the next tree's; a lone leaf has none.
         bounds = np.append(np.where(trees.roots < 0, len(sizes), trees.roots), len(sizes))
         bounds = np.minimum.accumulate(bounds[::-1])[::-1]
-        n_nodes = np.diff(bounds)
+        self._n_nodes = n_nodes = np.diff(bounds)
         root_sizes = np.append(sizes, np.int32(0))[bounds[:-1]]
         smallest = np.where(n_nodes > _WHOLLY_SWEPT_NODES, root_sizes // _SWEPT_SHARE, 0)
         swept = bounds[0] + np.flatnonzero(sizes[bounds[0] :] >= np.repeat(smallest, n_nodes))
@@ -36,17 +36,25 @@ class Ensemble:
         self._row_ns = 0.5 * trees.n_features + len(n_nodes) * np.log2(2 + n_nodes.mean()) ** 2 / 12
 
     @classmethod
-    def join(cls, grown: Sequence[Tree], n_features: int) -> "Ensemble":
-        n_nodes = np.array([len(tree.nodes) for tree in grown])
-        if n_nodes.sum() > MAX_NODES:
+    def join(cls, groves: Sequence[Grove], n_features: int) -> "Ensemble":
+        counts = [(len(grove.nodes), len(grove.mixtures), len(grove.roots)) for grove in groves]
+        starts = np.cumsum([(0, 0, 0), *counts], axis=0)
+        if starts[-1, 0] > MAX_NODES:
             raise ValueError(f"the forest has over {MAX_NODES:,} nodes; limit its trees or depth")
-        mixtures = np.concatenate([tree.mixtures for tree in grown])
-        n_mixtures = np.array([len(tree.mixtures) for tree in grown])
-        starts = np.column_stack([n_nodes.cumsum() - n_nodes, n_mixtures.cumsum() - n_mixtures])
-        roots = np.array([tree.root for tree in grown], np.int32)
-        trees = Trees(roots, np.concatenate([tree.nodes for tree in grown]), mixtures, n_features)
+        roots, nodes, mixtures, sizes, _ = zip(*groves, strict=True)
+        trees = Trees(
+            np.concatenate(roots), np.concatenate(nodes), np.concatenate(mixtures), n_features
+        )
         _renumber(trees, starts)
-        return cls(trees, np.concatenate([tree.sizes for tree in grown]))
+        return cls(trees, np.concatenate(sizes))
+
+    def importances(self, gains: np.ndarray) -> np.ndarray:
+        """Each feature's share of a tree's fall in impurity, averaged over the trees."""
+        tree_of_node = np.repeat(np.arange(len(self._n_nodes)), self._n_nodes)
+        totals = np.bincount(tree_of_node, gains)
+        shares = gains / np.where(totals > 0, totals, 1)[tree_of_node]
+        sums = np.bincount(self.trees.nodes[:, FEATURE], shares, self.trees.n_features)
+        return sums / max(1, np.count_nonzero(totals))
 
     def shares(self, rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Each class's share of the votes, for float32 rows of the right width."""
@@ -111,11 +119,12 @@ def _renumbered(link: int, start: np.ndarray, n_classes: int) -> int:
 
 @kernel
 def _renumber(trees: Trees, starts: np.ndarray) -> None:
-    """Make each tree's links count from the forest's first node and mixture, not its own."""
+    """Make links count from the forest's start, given each grove's first (node, mixture, tree)."""
     nodes, n_classes = trees.nodes, trees.mixtures.shape[1]
-    for tree in range(len(starts)):
-        trees.roots[tree] = _renumbered(trees.roots[tree], starts[tree], n_classes)
-        stop = starts[tree + 1, 0] if tree + 1 < len(starts) else len(nodes)
-        for node in range(starts[tree, 0], stop):
-            nodes[node, LEFT] = _renumbered(nodes[node, LEFT], starts[tree], n_classes)
-            nodes[node, RIGHT] = _renumbered(nodes[node, RIGHT], starts[tree], n_classes)
+    for grove in range(len(starts) - 1):
+        start, stop = starts[grove], starts[grove + 1]
+        for tree in range(start[2], stop[2]):
+            trees.roots[tree] = _renumbered(trees.roots[tree], start, n_classes)
+        for node in range(start[0], stop[0]):
+            nodes[node, LEFT] = _renumbered(nodes[node, LEFT], start, n_classes)
+            nodes[node, RIGHT] = _renumbered(nodes[node, RIGHT], start, n_classes)

@@ -1,11 +1,11 @@
-"""Growing one decision tree."""
+"""Growing decision trees."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numba import float32, int64
 
-from .._core.jit import inlined, kernel, piece
+from .._core.jit import inlined, kernel, piece, relaxed
 from .._core.memory import aligned_empty, padded, unsigned
 from .tree_splits import (
     GROUP,
@@ -24,14 +24,15 @@ from .tree_votes import FEATURE, LEFT, THRESHOLD
 # Columns of a waiting node. LINK is the flat index of the cell that will point to it.
 _START, _STOP, _DEPTH, _LINK, _FEATURE, _RANK = range(6)
 # Entries of `Growth.counts`.
-_N_NODES, _N_MIXTURES, _N_QUEUED, _N_WAITING = range(4)
+_N_NODES, _N_MIXTURES, _N_PLANTED, _N_LEAVES, _N_QUEUED, _N_WAITING = range(6)
+_SAMPLES_PER_GROVE = 8192  # small trees are grown several to a call, or calls would cost the most
 _VISITS_PER_CALL = 30_000_000  # then Python gets its turn, to notice Ctrl-C
 
 
-class Tree(NamedTuple):
-    """One tree, laid out as in `Trees`, but with indices of its own."""
+class Grove(NamedTuple):
+    """Some trees, laid out as in `Trees`, but with indices of their own."""
 
-    root: int
+    roots: np.ndarray
     nodes: np.ndarray
     mixtures: np.ndarray
     sizes: np.ndarray  # distinct training samples in each node
@@ -50,7 +51,7 @@ class Search(NamedTuple):
 
 
 class Growth(NamedTuple):
-    """A tree under way. A node's samples are a slice of `samples`, in rising order."""
+    """A grove under way. A node's samples are a slice of `samples`, in rising order."""
 
     counts: np.ndarray
     bag: np.ndarray  # each sample's weight in this tree
@@ -60,7 +61,7 @@ class Growth(NamedTuple):
     waiting: np.ndarray  # nodes whose split is known but not made
     waiting_gains: np.ndarray
     heap: np.ndarray  # int64: priority in the high half, row of `waiting` in the low
-    links: np.ndarray  # the tree's nodes, flat, then its root
+    links: np.ndarray  # the nodes, flat, then the roots
     mixtures: np.ndarray
     sizes: np.ndarray
     gains: np.ndarray
@@ -72,6 +73,8 @@ class Grower:
     def __init__(self, training: Training, limits: Limits) -> None:
         self._training, self._limits = training, limits
         n_features, n_samples = training.ranks.shape
+        self.most_trees = max(1, _SAMPLES_PER_GROVE // n_samples)
+        most_nodes = self.most_trees * n_samples
         n_classes, n_bins = training.n_classes, padded(limits.max_bins)
         self._search = Search(
             random=np.empty(1, np.uint64),
@@ -84,7 +87,7 @@ class Grower:
         self._search.histogram[:] = self._search.tallies[:] = 0
         runs = np.empty(n_classes, np.int32), np.empty(n_classes, np.float32)
         self._growth = Growth(
-            counts=np.empty(4, np.int64),
+            counts=np.empty(6, np.int64),
             bag=np.empty(n_samples, np.float32),
             samples=np.empty(n_samples, np.uint32),
             spare=np.empty(n_samples, np.uint32),
@@ -92,20 +95,23 @@ class Grower:
             waiting=np.empty((n_samples, 6), np.int32),
             waiting_gains=np.empty(n_samples, np.float32),
             heap=np.empty(n_samples, np.int64),
-            links=np.empty(4 * n_samples + 1, np.int32),
-            mixtures=np.empty((min(n_samples // 2, limits.max_leaves), n_classes), np.float32),
-            sizes=np.empty(n_samples, np.int32),
-            gains=np.empty(n_samples, np.float32),
+            links=np.empty(4 * most_nodes + self.most_trees, np.int32),
+            mixtures=np.empty(
+                (self.most_trees * min(n_samples // 2, limits.max_leaves), n_classes), np.float32
+            ),
+            sizes=np.empty(most_nodes, np.int32),
+            gains=np.empty(most_nodes, np.float32),
         )
 
-    def grow(self, seed: int) -> Tree:
-        growth, self._search.random[0] = self._growth, seed
-        is_new = True
-        while _grow(self._training, self._limits, growth, self._search, is_new):
-            is_new = False
+    def grow(self, seeds: np.ndarray) -> Grove:
+        """A tree for each of at most `most_trees` seeds."""
+        growth = self._growth
+        growth.counts[:] = 0
+        while _grow(self._training, self._limits, growth, self._search, seeds):
+            pass
         n_nodes, n_mixtures = growth.counts[: _N_MIXTURES + 1].tolist()
-        return Tree(
-            int(growth.links[-1]),
+        return Grove(
+            growth.links[-len(seeds) :].copy(),
             growth.links[: 4 * n_nodes].reshape(-1, 4).copy(),
             growth.mixtures[:n_mixtures].copy(),
             growth.sizes[:n_nodes].copy(),
@@ -118,29 +124,32 @@ class Grower:
 
 
 @kernel
-def _grow(training: Training, limits: Limits, growth: Growth, search: Search, is_new: bool) -> bool:
-    """Work on a tree for a while, and say whether there is more to do."""
+def _grow(
+    training: Training, limits: Limits, growth: Growth, search: Search, seeds: np.ndarray
+) -> bool:
+    """Work on a grove for a while, and say whether to call again."""
     counts, visits = growth.counts, 0
-    start = middle = stop = depth = link = 0
-    if is_new:
-        middle = stop = _plant(training, limits, growth, search)
-        link = len(growth.links) - 1
-    while True:
+    while visits < _VISITS_PER_CALL:
+        if counts[_N_WAITING]:
+            entry = _pop(growth)
+            waiting = growth.waiting[entry]
+            start, middle, stop = waiting[_START], waiting[_STOP], waiting[_STOP]
+            link, depth = waiting[_LINK], limits.max_depth  # examined again, it becomes a leaf
+            if counts[_N_LEAVES] < limits.max_leaves:
+                link, depth = 4 * counts[_N_NODES] + LEFT, waiting[_DEPTH] + 1
+                middle = _make_split(training, growth, entry)
+        elif counts[_N_PLANTED] < len(seeds):
+            search.random[0] = seeds[counts[_N_PLANTED]]
+            start, depth, link = 0, 0, len(growth.links) - len(seeds) + counts[_N_PLANTED]
+            middle = stop = _plant(training, limits, growth, search)
+        else:
+            return False
         for side in range(2):
             first, last = (start, middle) if side == 0 else (middle, stop)
             if first < last:
                 _examine(training, limits, growth, search, (first, last, depth, link + side))
         visits += (stop - start) * limits.max_features
-        if counts[_N_WAITING] == 0 or visits > _VISITS_PER_CALL:
-            return counts[_N_WAITING] > 0
-        entry = _pop(growth)
-        waiting = growth.waiting[entry]
-        start, middle, stop = waiting[_START], waiting[_STOP], waiting[_STOP]
-        if counts[_N_NODES] + 1 < limits.max_leaves:
-            link, depth = 4 * counts[_N_NODES] + LEFT, waiting[_DEPTH] + 1
-            middle = _make_split(training, growth, entry)
-        else:
-            link, depth = waiting[_LINK], limits.max_depth  # examined again, as a leaf
+    return True
 
 
 @inlined
@@ -154,8 +163,8 @@ def _random_below(state: np.ndarray, bound: int) -> int:
 def _plant(training: Training, limits: Limits, growth: Growth, search: Search) -> int:
     """Draw the tree's samples and return how many distinct ones there are."""
     bag, n_drawn = growth.bag, 0
-    for i in range(len(growth.counts)):
-        growth.counts[i] = 0
+    growth.counts[_N_PLANTED] += 1
+    growth.counts[_N_LEAVES], growth.counts[_N_QUEUED] = 1, 0
     for feature in range(len(search.features)):
         search.features[feature] = feature
     for sample in range(len(bag)):
@@ -200,6 +209,14 @@ def _examine(
         growth.mixtures[mixture, label] = node.run_weights[run] / weight
 
 
+@relaxed
+def _sum(weights: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    return total
+
+
 @inlined
 def _summarise(training: Training, growth: Growth, samples: np.ndarray) -> Node:
     weights, run_ends, run_weights = growth.node
@@ -210,10 +227,7 @@ def _summarise(training: Training, growth: Growth, samples: np.ndarray) -> Node:
         weights[i], run_ends[unsigned(run)], previous = growth.bag[samples[i]], i + 1, label
     n_runs, first = run + 1, 0
     for run in range(n_runs):
-        run_weight = 0.0
-        for i in range(first, run_ends[run]):
-            run_weight += weights[unsigned(i)]
-        run_weights[run], first = run_weight, run_ends[run]
+        run_weights[run], first = _sum(weights[first : run_ends[run]]), run_ends[run]
     return Node(weights[: len(samples)], run_ends[:n_runs], run_weights[:n_runs])
 
 
@@ -233,7 +247,7 @@ def _best_split(
         ranks = search.ranks[unsigned(n_queued)]
         gather_ranks(training.ranks[unsigned(feature)], samples, ranks)
         low, high = _allowed_thresholds(ranks, node, limits)
-        if low < high and histogram_is_faster(node, min(high - low, limits.max_bins)):
+        if low < high and histogram_is_faster(node, high - low, limits.max_bins):
             shift = 0
             while (high - low) >> shift >= limits.max_bins:
                 shift += 1
@@ -292,6 +306,7 @@ def _make_split(training: Training, growth: Growth, entry: int) -> int:
     growth.links[waiting[_LINK]] = index
     growth.sizes[index], growth.gains[index] = len(samples), growth.waiting_gains[entry]
     growth.counts[_N_NODES] += 1
+    growth.counts[_N_LEAVES] += 1
     return waiting[_START] + n_left
 
 

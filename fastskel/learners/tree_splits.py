@@ -2,7 +2,7 @@
 
 Features come as integer ranks. A node's samples are grouped by class, so a candidate split is
 scored by adding up one class at a time, and each vector lane scores a different threshold.
-Small nodes try every sample as a threshold; large ones count into a histogram first.
+Where thresholds are few, each sample is compared with them all; else it goes into a histogram.
 """
 
 from typing import NamedTuple
@@ -116,19 +116,35 @@ def _better(best: Split, tally: Vec, thresholds: Vec, allowed: Vec, feature: int
     return Split(cost, feature + 0, lane(thresholds, lowest_bit(bits(costs == cost))) + 0)
 
 
+@inlined
+def _thresholds(ranks: np.ndarray, queued: np.ndarray, n_samples: int, start: int) -> Vec:
+    """A vector's worth of the samples' ranks or, if those are fewer, of all ranks in range."""
+    if queued[2] - queued[1] < n_samples:
+        return lane_index(ranks) + (queued[1] + start)
+    return select(lane_index(ranks) < n_samples - start, load(ranks, start), _NO_RANK)
+
+
 @piece
 def best_by_counting(
     best: Split, node: Node, ranks: np.ndarray, queued: np.ndarray, n_queued: int
 ) -> Split:
-    """Try each sample's rank as the threshold, for GROUP features side by side.
+    """Try every threshold, for GROUP features side by side.
 
     Row i of `ranks` belongs to `queued[i]`: (feature, lowest allowed threshold, first too high).
     """
     weights, zero = node.weights, splat(node.weights, 0)
     empty = zero, zero, zero, zero
     a, b, c, d = ranks[0], ranks[1], ranks[2], ranks[3]
-    for start in range(0, len(weights), LANES):
-        limits = load(a, start), load(b, start), load(c, start), load(d, start)
+    widest = 0
+    for slot in range(n_queued):
+        widest = max(widest, queued[slot, 2] - queued[slot, 1])
+    for start in range(0, min(widest, len(weights)), LANES):
+        limits = (
+            _thresholds(a, queued[0], len(weights), start),
+            _thresholds(b, queued[1], len(weights), start),
+            _thresholds(c, queued[2], len(weights), start),
+            _thresholds(d, queued[3], len(weights), start),
+        )
         tallies = empty, empty, empty, empty
         first = 0
         for run in range(len(node.run_ends)):
@@ -146,11 +162,10 @@ def best_by_counting(
                 _add_class(tallies[2], left_c, class_weight),
                 _add_class(tallies[3], left_d, class_weight),
             )
-        is_sample = lane_index(a) < len(weights) - start
         for slot in range(GROUP):
             if slot < n_queued:
                 limit = limits[slot]
-                allowed = is_sample & (limit >= queued[slot, 1]) & (limit < queued[slot, 2])
+                allowed = (limit >= queued[slot, 1]) & (limit < queued[slot, 2])
                 best = _better(best, tallies[slot], limit, allowed, queued[slot, 0])
     return best
 
@@ -224,7 +239,8 @@ def best_by_histogram(
 
 
 @inlined
-def histogram_is_faster(node: Node, n_bins: int) -> bool:
+def histogram_is_faster(node: Node, n_ranks: int, max_bins: int) -> bool:
     """Compares the two searches' costs, in sixteenths of a vector operation."""
-    n_samples = len(node.weights)
-    return 48 * n_samples + 10 * (len(node.run_ends) + 1) * (n_bins + LANES) < n_samples * n_samples
+    n_samples, n_bins = len(node.weights), min(n_ranks, max_bins)
+    counting = n_samples * min(n_samples, n_ranks)
+    return 48 * n_samples + 10 * (len(node.run_ends) + 1) * (n_bins + LANES) < counting
