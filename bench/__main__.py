@@ -60,6 +60,8 @@ def main():
         args.json.write_text(json.dumps(rows, indent=1))
     if args.chart:
         draw_chart(rows, args.chart)
+    if any("failed" in row for row in rows):
+        raise SystemExit("some results differ from a peer's")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,10 @@ class Unavailable(Exception):
     """A case cannot run here, for the reason given."""
 
 
+class Disagreement(Exception):
+    """The named peer's result is not ours, so their times cannot be compared."""
+
+
 @dataclass
 class Contest:
     """Calls that do the same work.
@@ -51,7 +55,7 @@ CASES = {}
 
 
 def case(name, target=2.0):
-    """Register a function that builds a Contest. `target` is the ratio aimed at."""
+    """Register a function that builds a Contest. `target` is the ratio aimed at, if any."""
 
     def register(build):
         CASES[name] = (build, target)
@@ -65,15 +69,17 @@ def measure(name):
     build, target = CASES[name]
     row = {"case": name, "target": target}
     try:
-        return row | _measure(name, build())
+        return row | _measure(build())
     except Unavailable as reason:
         return row | {"skipped": str(reason)}
+    except Disagreement as peer:
+        return row | {"failed": f"the result of {peer} differs from ours"}
     finally:
         shutil.rmtree(scratch_folder())
         scratch_folder.cache_clear()
 
 
-def _measure(name, contest):
+def _measure(contest):
     calls = {"fastskel": contest.ours}
     for peer, setup in contest.peers.items():
         with contextlib.suppress(ImportError):
@@ -85,7 +91,7 @@ def _measure(name, contest):
         result, seconds, memory[who] = _first_call(call)
         times[who] = [seconds] if seconds > SLOW_CALL_SECONDS else []
         if who != "fastskel" and not contest.agree(ours, result):
-            raise AssertionError(f"{name}: the result of {who} differs from ours")
+            raise Disagreement(who)
         del result
     # Contenders take turns, so that a noisy moment does not fall on one alone. A peer that may
     # be the fastest is always timed again, in case its first call was a cold one.

@@ -12,14 +12,14 @@ def peers_by_speed(row):
 
 
 def ratio(row):
-    """The fastest peer's time over ours, or None."""
-    peers = peers_by_speed(row)
+    """The fastest peer's time over ours; None without a peer or a target."""
+    peers = row["target"] and peers_by_speed(row)
     return row["seconds"][peers[0]] / row["seconds"]["fastskel"] if peers else None
 
 
 def format_row(row):
-    if "skipped" in row:
-        return f"| {row['case']} | | skipped: {row['skipped']} | | | |"
+    for outcome in row.keys() & {"skipped", "failed"}:
+        return f"| {row['case']} | | {outcome}: {row[outcome]} | | | |"
 
     def megabytes(who, form):
         measured = row["megabytes"].get(who)
@@ -33,8 +33,8 @@ def format_row(row):
         row["case"],
         _duration(row["seconds"]["fastskel"]),
         ", ".join(peers) or "none installed",
-        f"{ratio(row):.3g}x{' (short)' * (ratio(row) < row['target'])}" if peers else "",
-        f"{row['target']:.3g}x",
+        f"{ratio(row):.3g}x{' (short)' * (ratio(row) < row['target'])}" if ratio(row) else "",
+        f"{row['target']:.3g}x" if row["target"] else "",
         megabytes("fastskel", "{}"),
     ]
     return f"| {' | '.join(cells)} |"

@@ -71,7 +71,7 @@ def fitting(split, n_trees, peers=PEERS):
     X, y, X_test, y_test = split()
 
     def setup(make):
-        make(1).fit(X[:100], y[:100])  # imports and starts its threads
+        make(1).fit(X[:1000], y[:1000])  # imports and starts its threads
         return lambda: make(n_trees).fit(X, y)
 
     return Contest(

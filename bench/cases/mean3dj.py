@@ -50,13 +50,15 @@ def classifying(n_predicted=None):
         forest = PEERS[name](400).fit(closed_form(train.clips), codes)
         return lambda clips: forest.predict(closed_form(clips))
 
+    def prepare_peer(name):
+        PEERS[name](1)  # imports it
+        return functools.partial(fit_peer, name)
+
     def agree(*predicted):
         return as_accurate(*predicted, classes.searchsorted(test.labels)[: len(predicted[0])])
 
     if n_predicted is None:
-        peers = {
-            name: lambda n=name: PEERS[n](1) and functools.partial(fit_peer, n) for name in THREADED
-        }
+        peers = {name: functools.partial(prepare_peer, name) for name in THREADED}
         return Contest(fit_ours, peers, lambda a, b: agree(a(test.clips), b(test.clips)))
     clips = test.clips[:n_predicted]
     peers = {name: lambda n=name: functools.partial(fit_peer(n), clips) for name in PEERS}
