@@ -181,3 +181,15 @@ def test_the_model_is_copied_and_seeded(actions):
 def test_what_cannot_be_evaluated_is_refused(data, options, message):
     with pytest.raises(ValueError, match=message):
         fs.evaluate(Spy(), data, **options)
+
+
+@pytest.mark.parametrize(
+    "name", ["ActionRecognizer", "Mean3DJClassifier", "ActiveJointsClassifier"]
+)
+def test_a_model_of_windows_averages_over_a_longer_clip(name, actions):
+    model = getattr(fs, name)().fit(cut_windows(actions, 10))
+    clip = np.concatenate(actions.clips[:4])[:44]
+    clip[10:20] = np.nan
+    windows = [clip[:10], clip[10:30], clip[30:]]  # a gap and a short rest join their neighbours
+    for method in (model.predict_proba, model.confidence):
+        np.testing.assert_allclose(method([clip])[0], method(windows).mean(axis=0), atol=1e-6)

@@ -21,9 +21,11 @@ class Witness(ClipClassifier):
     def _fit(self, batch, codes):
         self.seen = batch.frames
 
-    def _probabilities(self, batch):
+    def _classify(self, batch):
         self.seen = batch.frames
-        return np.eye(len(self.classes_))[np.arange(batch.n_clips) % len(self.classes_)]
+        return np.eye(len(self.classes_))[np.arange(batch.n_clips) % len(self.classes_)], np.ones(
+            batch.n_clips
+        )
 
 
 def seen_by(model, clips):

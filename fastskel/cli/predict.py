@@ -39,11 +39,12 @@ def load_classifier(path: str) -> ClipClassifier:
 
 
 def predictions(model: Any, data: Dataset) -> list[dict[str, Any]]:
+    probabilities, confidences = model._judge(data)
     columns = {
         "clip": data.names,
-        "label": model.predict(data),
-        "probability": model.predict_proba(data).max(axis=1),
-        "confidence": model.confidence(data),
+        "label": model._labels(probabilities, confidences),
+        "probability": probabilities.max(axis=1),
+        "confidence": confidences,
     }
     if data.labels is not None:
         columns["truth"] = data.labels

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
     console.require_writable(args.output, inputs=[args.path])
     model = None
     if args.model:
-        from .predict import load_classifier  # Numba is slow to import, and needed only here
+        from .predict import load_classifier, predictions  # only these need Numba
 
         model = load_classifier(args.model)
     data = reading.read(args, model)
@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> None:
     data = data[0 if args.clip is None else _clip_index(data, args.clip)]
     lines = [data.names[0] if data.labels is None else f"{data.names[0]}: {data.labels[0]}"]
     if model:
-        lines.append(f"predicted: {model.predict(data)[0]} ({model.predict_proba(data).max():.0%})")
+        (answer,) = predictions(model, data)
+        lines.append(f"predicted: {answer['label']} ({answer['probability']:.0%})")
     clip, title = data.clips[0], "\n".join(lines)
     if args.output.suffix.lower() == ".gif":
         report.save_animation(clip, args.output, data.skeleton, fps=args.fps, title=title)

@@ -70,7 +70,7 @@ class Report:
     @property
     def majority_baseline(self) -> float:
         """The accuracy of always answering the commonest class; with subsets, their mean."""
-        truths = defaultdict(list)
+        truths: dict[str, list[Any]] = defaultdict(list)
         for fold in self.folds:
             truths[fold.subset] += fold.truth.tolist()
         return float(np.mean([max(Counter(t).values()) / len(t) for t in truths.values()]))

@@ -54,7 +54,7 @@ class Ensemble:
         totals = np.bincount(tree_of_node, gains)
         shares = gains / np.where(totals > 0, totals, 1)[tree_of_node]
         sums = np.bincount(self.trees.nodes[:, FEATURE], shares, self.trees.n_features)
-        return sums / max(1, np.count_nonzero(totals))
+        return sums / (np.count_nonzero(totals) or 1)
 
     def shares(self, rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Each class's share of the votes, for float32 rows of the right width."""

@@ -84,7 +84,8 @@ def _describe_fitted(model: Any) -> Interface:
         layout, window = constants.freeze(frames), model.window_ or 0
         own = entries.clip_entries(constants, model._inference(), layout, len(labels), window)
         if hasattr(model, "threshold_"):
-            macros["CONFIDENCE_THRESHOLD"] = model._least_confidence() or model.threshold_
+            chosen, _ = model._rejection(model.threshold_)
+            macros["CONFIDENCE_THRESHOLD"] = chosen or model.threshold_
     functions = entries.label_entry(constants, labels) | own
     return Interface(type(model).__name__, labels, joint_names, macros, functions, constants)
 

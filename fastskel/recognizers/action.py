@@ -10,8 +10,7 @@ from .._core.inference import Inference
 from .._core.jit import kernel, piece
 from .._core.memory import aligned_empty, carve
 from .._core.threads import map_chunks, thread_count
-from ..data.clips import Clips, Packed, clip_at
-from ..data.dataset import Dataset
+from ..data.clips import Packed, clip_at
 from ..data.skeleton import SkeletonLike
 from ..features.descriptor import (
     Descriptor,
@@ -98,20 +97,14 @@ class ActionRecognizer(ClipClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def predict(self, X: Clips | Dataset) -> np.ndarray:
-        """The most probable label of each clip, or `unknown_label` below `min_confidence`."""
-        probabilities, confidences = self._classify(self._pack(X))
-        labels = self.classes_[probabilities.argmax(1)]
+    def _labels(self, probabilities: np.ndarray, confidences: np.ndarray) -> np.ndarray:
+        labels = super()._labels(probabilities, confidences)
         if self.min_confidence is None:
             return labels
         least, unknown = self._rejection(self.threshold_)
         if unknown.dtype.kind != labels.dtype.kind:  # NumPy would turn numbers into text
             labels = labels.astype(object)
         return np.where(confidences < least, unknown, labels)
-
-    def confidence(self, X: Clips | Dataset) -> np.ndarray:
-        """From 0 to 1 for each clip: how much it is like its class, whatever the other classes."""
-        return self._classify(self._pack(X))[1]
 
     def _rejection(self, automatic: float) -> tuple[float, np.ndarray]:
         """`min_confidence` and `unknown_label`, checked: they may be set after `fit`."""
@@ -140,9 +133,6 @@ class ActionRecognizer(ClipClassifier):
         # Held-out clips are of people the model knows, so they score well above a stranger's.
         usual = np.median(held_out) if len(held_out) else _USUAL_CONFIDENCE
         self.threshold_ = float(np.clip(usual / 2, 0, 1))
-
-    def _probabilities(self, batch: Packed) -> np.ndarray:
-        return self._classify(batch)[0]
 
     def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
         model = self.model_

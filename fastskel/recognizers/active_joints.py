@@ -10,8 +10,7 @@ from .._core.checks import RandomState, random_generator, real_number, whole_num
 from .._core.inference import Inference
 from .._core.memory import aligned_empty
 from .._core.threads import map_chunks, thread_count
-from ..data.clips import Clips, Packed
-from ..data.dataset import Dataset
+from ..data.clips import Packed
 from ..data.skeleton import SkeletonLike
 from ..features.energy import active_rows, as_alpha, class_energies, energies
 from ..features.windows import MAX_WINDOW, checked_window, torso_joints, window_basis
@@ -81,10 +80,6 @@ class ActiveJointsClassifier(ClipClassifier):
         self.n_iter = n_iter
         self.random_state = random_state
         self.n_jobs = n_jobs
-
-    def confidence(self, X: Clips | Dataset) -> np.ndarray:
-        """From 0 to 1 for each clip: how much it is like its class, whatever the other classes."""
-        return self._classify(self._pack(X))[1]
 
     def _fit(self, batch: Packed, codes: np.ndarray) -> None:
         # Imported here, since a process that only predicts needs neither k-means nor Baum-Welch.
@@ -156,9 +151,6 @@ class ActiveJointsClassifier(ClipClassifier):
         )
         map_chunks(run, batch.n_clips, self.n_jobs, cost)
         return probabilities, confidences
-
-    def _probabilities(self, batch: Packed) -> np.ndarray:
-        return self._classify(batch)[0]
 
     def _inference(self) -> Inference:
         self._require_fitted()

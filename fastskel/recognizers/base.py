@@ -14,10 +14,11 @@ from ..data.clips import Clips, Packed, pack
 from ..data.dataset import Dataset
 from ..data.intake import Intake
 from ..data.skeleton import SkeletonLike, as_skeleton, saved_skeleton
+from .pooling import mean_by_clip, split_into_windows
 
 
 class ClipClassifier(Classifier):
-    """A subclass supplies `_fit`, `_probabilities` and `_inference`, and extends the saved state.
+    """A subclass supplies `_fit`, `_classify` and `_inference`, and extends the saved state.
 
     Attributes:
         classes_: the sorted labels, which are the columns of `predict_proba`.
@@ -49,9 +50,17 @@ class ClipClassifier(Classifier):
         vars(self).update(vars(draft))
         return self
 
+    def predict(self, X: Clips | Dataset) -> np.ndarray:
+        """The label of each clip."""
+        return self._labels(*self._judge(X))
+
     def predict_proba(self, X: Clips | Dataset) -> np.ndarray:
         """(clips, classes) probabilities, in the order of `classes_`."""
-        return self._probabilities(self._pack(X))
+        return self._judge(X)[0]
+
+    def confidence(self, X: Clips | Dataset) -> np.ndarray:
+        """From 0 to 1 for each clip: low for an action that the model was never taught."""
+        return self._judge(X)[1]
 
     def score(
         self, X: Clips | Dataset, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -64,8 +73,20 @@ class ClipClassifier(Classifier):
         """Learn from checked clips and their int32 indices into `classes_`."""
         raise NotImplementedError
 
-    def _probabilities(self, batch: Packed) -> np.ndarray:
+    def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities and confidences of checked clips, each taken whole."""
         raise NotImplementedError
+
+    def _judge(self, clips: Clips | Dataset) -> tuple[np.ndarray, np.ndarray]:
+        batch = self._pack(clips)
+        if self.window_ is None:
+            return self._classify(batch)
+        windows, firsts = split_into_windows(batch, self.window_)
+        probabilities, confidences = self._classify(windows)
+        return mean_by_clip(probabilities, firsts), mean_by_clip(confidences, firsts)
+
+    def _labels(self, probabilities: np.ndarray, confidences: np.ndarray) -> np.ndarray:
+        return self.classes_[probabilities.argmax(1)]
 
     def _inference(self) -> Inference:
         raise NotImplementedError

@@ -9,7 +9,7 @@ from .._core.checks import RandomState, whole_number
 from .._core.inference import Inference
 from .._core.jit import piece
 from .._core.memory import carve, padded
-from ..data.clips import Clips, Packed
+from ..data.clips import Packed
 from ..data.skeleton import SkeletonLike
 from ..features import mean3dj
 from ..learners.forest import RandomForestClassifier
@@ -21,6 +21,8 @@ _VALUES_PER_PASS = 2**24  # descriptors held at once while predicting
 
 class Mean3DJClassifier(ClipClassifier):
     """The method of Ben Tamou, Ballihi and Aboutajdine; see `fastskel.mean3dj`.
+
+    Its `confidence` is the winner's share of the votes: only a weak sign of an untaught action.
 
     Args:
         n_frames: how many frames of a clip are averaged.
@@ -69,9 +71,9 @@ class Mean3DJClassifier(ClipClassifier):
         parts = (batch.offsets[first : first + step + 1] for first in range(0, batch.n_clips, step))
         return np.concatenate([self._probabilities(Packed(batch.frames, part)) for part in parts])
 
-    def confidence(self, X: Clips) -> np.ndarray:
-        """The winning class's share of the votes: only a weak sign of an untaught action."""
-        return self.predict_proba(X).max(axis=1)
+    def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
+        shares = self._probabilities(batch)
+        return shares, shares.max(axis=1)
 
     @property
     def joint_importances_(self) -> np.ndarray:
