@@ -72,6 +72,12 @@ def test_the_papers_command(command, data_path):
     assert "a13_s09_e02" in errors
 
 
+def test_a_detector_is_trained_and_evaluated_on_whole_recordings(command, data_path, tmp_path):
+    given = data_path("utkinect"), "--method", "detector", "--json"
+    assert as_json(command("train", *given, "-o", tmp_path / "m.fsk"))["clips"] == 20
+    assert as_json(command("evaluate", *given))["detect"]["f1"] > 0.7
+
+
 def test_long_recordings_train_a_model_of_windows(command, data_path, tmp_path):
     recordings, path = data_path("formats/mediapipe-csv/one-file-per-class"), tmp_path / "m.fsk"
     status, _, errors = command("train", recordings, "-o", path)

@@ -251,6 +251,12 @@ def test_named_columns_in_another_order_are_refused(tmp_path):
         forest.predict(X)
 
 
+@pytest.mark.parametrize("labels", [["é".encode(), b"a"], np.array(["é", "a"], "T")])
+def test_every_kind_of_text_label_becomes_plain_text(labels):
+    predicted = one_tree().fit([[0], [1]], labels).predict([[0], [1]])
+    assert (predicted.tolist(), predicted.dtype.kind) == (["é", "a"], "U")
+
+
 def test_one_class_and_one_sample():
     assert Forest(3).fit([[1.0]], ["only"]).predict(np.zeros((70, 1))).tolist() == 70 * ["only"]
 

@@ -1,6 +1,7 @@
 import ctypes
 import ctypes.util
 import json
+import runpy
 import shutil
 import subprocess
 import venv
@@ -102,6 +103,27 @@ def test_chosen_joints_and_windows_are_applied_in_c(actions, tmp_path):
     raw = with_gaps(actions.clips)
     raw[1][:10] = raw[3][4:] = np.nan
     assert_like_python(build(model, tmp_path, cpu="native")(raw), model, raw)
+
+
+@pytest.mark.parametrize("target", [None, ARM])
+def test_a_c_stream_reports_what_pythons_does(target, clips_to_try, tmp_path):
+    train, clips = clips_to_try
+    detector, frames = fs.ActionDetector().fit(train), np.concatenate(clips[1::8] + clips[:80:8])
+    frames[300:340] = np.nan
+
+    def reports(stream):
+        found = [(i, *each) for i, frame in enumerate(frames) for each in stream.push(frame)]
+        found += [(len(frames), *each) for each in stream.flush()]
+        return [(i, detector.classes_.tolist().index(label), *rest) for i, label, *rest in found]
+
+    expected = reports(detector.stream())
+    assert len(expected) > 10
+    run = build(detector, tmp_path, "stream.c", target=target)
+    np.testing.assert_allclose(run([frames]), expected, atol=1e-4)
+    if target is None:
+        assert_needs_only_the_c_library(tmp_path / "model.o")
+        stream = runpy.run_path(tmp_path / "model.py")["Stream"]()
+        np.testing.assert_allclose(reports(stream), expected, atol=1e-4)
 
 
 def test_a_bare_forest_takes_one_row(tmp_path):

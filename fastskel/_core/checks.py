@@ -109,6 +109,10 @@ def as_labels(y: Any, n_samples: int) -> np.ndarray:
     if y is None:
         raise ValueError("this requires y to be passed, but the target y is None: give the labels")
     labels = np.asarray(y)
+    if labels.dtype.kind in "ST":  # bytes, as HDF5 gives, and NumPy's strings of any length
+        y = labels = (
+            np.strings.decode(labels) if labels.dtype.kind == "S" else np.array(labels.tolist())
+        )
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected; it was flattened"
         warnings.warn(message, compatible(DataConversionWarning), stacklevel=3)

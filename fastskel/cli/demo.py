@@ -13,6 +13,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.method == "detector":
+        raise ValueError("the demo labels clips; choose another --method")
     data = make_actions(220, 5)
     known, new = data[:-5], data[-5:]
     report = evaluate(methods.build(args), known, window_frames=args.window_frames)

@@ -29,13 +29,17 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.report and args.method == "detector":
+        raise ValueError(
+            "--report is for classifiers; draw a detector's spans with detect --timeline"
+        )
     if args.report:
         from ..report import save_page  # says so before the work if Matplotlib is missing
 
         console.require_writable(args.report, inputs=[args.path])
     report = evaluate(
         methods.build(args),
-        reading.read(args),
+        methods.read(args),
         args.protocol,
         train_subjects=args.train_subjects,
         subsets=args.subsets,

@@ -6,7 +6,8 @@ from typing import Any
 
 import fastskel
 
-from . import Parser
+from ..data.dataset import Dataset
+from . import Parser, reading
 
 METHODS = {
     "recognizer": "ActionRecognizer",
@@ -65,6 +66,13 @@ def build(args: argparse.Namespace) -> Any:
         if name.startswith(_PREFIX)
     }
     return _model_class(args.method)(**given)
+
+
+def read(args: argparse.Namespace) -> Dataset:
+    """The data as the method learns from them: whole recordings for a detector, else clips."""
+    if args.method == "detector" and args.window_frames != "auto":
+        raise ValueError("a detector chooses its own windows; see --action-frames")
+    return reading.read(args, cut=args.method != "detector")
 
 
 def seed(args: argparse.Namespace) -> int:

@@ -17,12 +17,13 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     console.require_writable(args.output, inputs=[args.path])
-    data = reading.read(args)
-    if data.labels is None:
+    data = methods.read(args)
+    if data.labels is None and data.segments is None:
         raise ValueError(
             f"{args.path} has no labels; give one folder a class, a label column or a manifest"
         )
-    if window := window_length(data, args.window_frames):
+    window = None if args.method == "detector" else window_length(data, args.window_frames)
+    if window:
         windows = training_windows(data, window)
         console.say(
             f"note: cut {len(data)} recordings into {len(windows)} windows of {window} frames"

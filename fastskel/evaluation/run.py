@@ -1,6 +1,7 @@
 """Fitting and testing a model over the folds of a protocol."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -43,7 +44,7 @@ def evaluate(
     repeats: int | None = None,
     window_frames: WindowFrames = "auto",
     random_state: int = 0,
-) -> Report:
+) -> Any:
     """Fit copies of `model` on parts of `data`, and test each on the rest.
 
     Args:
@@ -57,12 +58,33 @@ def evaluate(
         window_frames: learn from and test on windows of this length, cut after the split.
             "auto" does so for one long recording a class; None never does.
         random_state: seeds the splits, and the model unless it has a seed.
+
+    Returns:
+        A Report or, for a detector, a DetectionReport.
     """
-    if not isinstance(data, Dataset) or data.labels is None or len(data) < 2:
-        raise ValueError("evaluate needs a Dataset with two or more clips, and their labels")
+    if not isinstance(data, Dataset):
+        raise ValueError(f"evaluate needs a Dataset, not {type(data).__name__}")
     notes: list[str] = []
     if keep is not None:
         data, notes = keep_listed(data, keep)
+    if hasattr(model, "stream"):
+        from .detection import evaluate_detector  # a classifier has no need of it
+
+        if (subsets, repeats, window_frames) != (None, None, "auto"):
+            raise ValueError(
+                "subsets, repeats and window_frames are for classifiers, not detectors"
+            )
+        report = evaluate_detector(
+            model,
+            data,
+            protocol,
+            random_state=random_state,
+            train_subjects=train_subjects,
+            n_folds=n_folds,
+        )
+        return replace(report, notes=[*notes, *report.notes])
+    if data.labels is None or len(data) < 2:
+        raise ValueError("evaluate needs two or more clips, and their labels")
     if protocol is None:
         protocol = default_protocol(data) if train_subjects is None else "cross-subject"
     split = PROTOCOLS[one_of("protocol", protocol, PROTOCOLS)]

@@ -88,6 +88,7 @@ class KMeans(Estimator):
             warnings.warn(message, DataWarning, stacklevel=2)
         self.codebook_, self.n_features_in_ = best.codebook, rows.shape[1]
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.n_iter
+        self._keep_column_names(X)
         return self
 
     def _starts(self, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -132,6 +133,7 @@ class KMeans(Estimator):
     def _as_rows(self, X: ArrayLike) -> np.ndarray:
         self._require_fitted()
         centres = self.codebook_.centres
+        self._require_same_columns(X)
         rows = as_rows(X, centres.dtype)
         self._require_features(rows, centres.shape[1])
         return rows

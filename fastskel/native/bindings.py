@@ -8,6 +8,11 @@ from .interface import FUNCTIONS, Interface
 
 MARK = "Exported by fastskel"
 
+_EVENT = """/* An action: its class, its frames (counted from 0, without stop) and its score. */
+typedef struct {
+    int64_t label, start, stop;
+    double score;
+} @_event;"""
 _MACRO_COMMENTS = {
     "N_FEATURES": "a forest takes one row of these, with n_frames = 1",
     "N_DIMS": "x, y and perhaps z; NaN marks a missing joint",
@@ -36,6 +41,7 @@ def header(interface: Interface, name: str) -> str:
         "#include <stddef.h>\n#include <stdint.h>",
         "\n".join(macros),
         "\n".join(errors),
+        *([_EVENT] if "push" in interface.entries else []),
         '#ifdef __cplusplus\nextern "C" {\n#endif',
         *(_declaration(entry) for entry in interface.entries),
         "#ifdef __cplusplus\n}\n#endif",
