@@ -135,7 +135,8 @@ class ActionDetector(Estimator):
     def _streaming(self) -> Streaming:
         self._require_fitted()
         voter = self.voter_
-        rules = Rules(self._least_score(), voter.hop, 2 * voter.hop, voter.longest + 2 * voter.hop)
+        wait = 2 * voter.hop
+        rules = Rules(self._least_score(), voter.hop, wait, wait + voter.longest, voter.pauses)
         model = LiveModel(voter, rules, self.n_joints_, self.n_dims_)
         return Streaming(model, live.state_size, live.reset, live.push, live.flush, live.current)
 

@@ -107,4 +107,5 @@ def current(model: LiveModel, state: np.ndarray, events: np.ndarray) -> int:
 
 @piece
 def pending(model: LiveModel, state: np.ndarray, events: np.ndarray) -> int:
-    return under_way(model.rules, _head(state)[2], events)
+    _, _, table, _ = _head(state)
+    return under_way(model.rules, table, events)

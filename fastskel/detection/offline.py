@@ -13,8 +13,8 @@ def find_actions(
     voter: Voter, frames: np.ndarray, min_score: float, n_jobs: int | None
 ) -> np.ndarray:
     """Rows of (class index, start, stop, score) for checked frames."""
-    hop = max(1, voter.hop // 2)
-    rules = Rules(min_score, hop, voter.longest, voter.longest)
+    hop = max(1, voter.hop - 1)
+    rules = Rules(min_score, hop, voter.longest, voter.longest, voter.pauses)
     windows = _place_windows(voter, tracked_frames(frames), hop)
     votes = np.zeros((len(windows), 4))
 

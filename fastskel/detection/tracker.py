@@ -33,6 +33,7 @@ class Rules(NamedTuple):
     hop: int  # tracked frames from one vote to the next
     least_wait: int  # tracked frames from an action's end to its report
     most_wait: int
+    pauses: np.ndarray  # float32 (classes,): a vote joins a candidate across so many frames
 
 
 @piece
@@ -42,7 +43,7 @@ def advance(rules: Rules, table: np.ndarray, vote: np.ndarray, now: int, events:
         table[row, IDLE] += rules.hop
     is_fresh = table[REPORTED, STOP] - vote[START] <= MOST_STALE * _length(vote)
     if vote[SCORE] > FAINT * rules.min_score and is_fresh:
-        _gather(table[_row_for(table, vote)], vote, now)
+        _gather(table[_row_for(rules, table, vote)], vote, now)
     return _report(rules, table, events)
 
 
@@ -70,14 +71,14 @@ def under_way(rules: Rules, table: np.ndarray, events: np.ndarray) -> int:
 
 
 @piece
-def _row_for(table: np.ndarray, vote: np.ndarray) -> int:
+def _row_for(rules: Rules, table: np.ndarray, vote: np.ndarray) -> int:
     """The candidate that a vote joins; else a new one, in place of the weakest."""
     joined, most, weakest = -1, JOINING, 0
     for row in range(MAX_EVENTS):
         if table[row, SCORE] < table[weakest, SCORE]:
             weakest = row
         if table[row, SCORE] > 0 and table[row, LABEL] == vote[LABEL]:
-            overlap = _overlap(table[row], vote)
+            overlap = _overlap(table[row], vote) + rules.pauses[int(vote[LABEL])] / _length(vote)
             if overlap > most:
                 joined, most = row, overlap
     if joined >= 0:
@@ -116,7 +117,8 @@ def _report(rules: Rules, table: np.ndarray, events: np.ndarray) -> int:
         earliest, is_any_over = -1, False
         for row in range(MAX_EVENTS):
             if _is_winning(rules, table, row):
-                wait = min(rules.least_wait + PATIENCE * _length(table[row]), rules.most_wait)
+                wait = rules.least_wait + PATIENCE * _length(table[row])
+                wait = min(max(wait, rules.pauses[int(table[row, LABEL])]), rules.most_wait)
                 is_any_over |= table[row, IDLE] >= wait
                 if earliest < 0 or table[row, START] < table[earliest, START]:
                     earliest = row

@@ -14,7 +14,7 @@ from .solver import fit_intervals
 from .votes import LONGEST_WINDOW, SHORTEST_WINDOW, Voter
 
 N_PATTERNS = 64  # half the recognizer's: a stream describes a window every few frames
-LEAST_WINDOWS, WINDOWS_PER_SPAN = 3000, 6
+LEAST_WINDOWS, WINDOWS_PER_SPAN = 6000, 6
 NEAR_SHARE = 0.3  # of training windows are spans with their ends moved; the rest fall anywhere
 NEAR_SPREAD = 0.3
 POOR_FIT, GOOD_FIT = 0.2, 0.8  # where scores reach 0 and 1
@@ -26,6 +26,9 @@ POSE_MOTION = 0.03  # a class that moves less is a held pose
 N_LENGTHS, LENGTH_STEP = 21, 13  # Fibonacci numbers, so any few turns cover the range
 SHORTER, LONGER = 0.8, 1.4
 HOPS_PER_ACTION = 24
+LONGEST_REPEATED = 30
+CYCLIC = 0.55  # a class whose early and late parts are this alike repeats, as a wave does
+PAUSE, ENOUGH = 0.35, 0.7  # of its usual length: the lull that it outlasts, and what frames it
 
 
 def learn_voter(
@@ -43,8 +46,11 @@ def learn_voter(
     clips = pack([reel.frames[start:stop] for start, stop in samples], allow_untracked=True)
     descriptor = _narrowed(learn_descriptor(clips, skeleton, vertical, rng, n_jobs, codes))
     moved, lengths = motions(reel.frames, samples, descriptor.body.unit), np.diff(samples)[:, 0]
-    usual_motion = np.array([np.median(moved[codes == code]) for code in range(n_classes)])
+    usual_motion = _medians(moved, codes)
     schedule = _schedule(lengths)
+    is_cyclic = _medians(_likeness_of_parts(descriptor, reel, n_jobs), reel.codes) > CYCLIC
+    usual_lengths = _medians(lengths, codes)
+    pauses = np.where(is_cyclic, PAUSE * usual_lengths, 0)
 
     n_windows = max(LEAST_WINDOWS, WINDOWS_PER_SPAN * len(reel.spans))
     staged = stage(reel, reach, usual_motion < POSE_MOTION, rng)
@@ -53,11 +59,9 @@ def learn_voter(
     windows = _draw_windows(reel, reach, schedule, n_windows, rng)
 
     def rows_at(picks: np.ndarray) -> np.ndarray:
-        # Windows are packed as every other clip; the clips between them are never picked.
-        batch = Packed(reel.frames, windows[picks].ravel())
-        return describe_clips(descriptor, batch, np.arange(len(picks)) * 2, n_jobs)
+        return _describe_windows(descriptor, reel.frames, windows[picks], n_jobs)
 
-    targets = _targets(reel, windows, reach, n_classes)
+    targets = _targets(reel, windows, np.where(is_cyclic, ENOUGH * usual_lengths, reach))
     weights = fit_intervals(rows_at, targets, len(descriptor.centre), rng)
     weights[n_classes:] *= TRIM
     usual = float(np.median(lengths))
@@ -70,7 +74,33 @@ def learn_voter(
         longest=int(schedule.max()),
         hop=max(2, round(usual / HOPS_PER_ACTION)),
         absence=max(5, round(usual / 2)),
+        pauses=pauses.astype(np.float32),
     )
+
+
+def _describe_windows(
+    descriptor: Descriptor, frames: np.ndarray, windows: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
+    # Windows are packed as every other clip; the clips between them are never picked.
+    batch = Packed(frames, windows.ravel())
+    return describe_clips(descriptor, batch, np.arange(len(windows)) * 2, n_jobs)
+
+
+def _likeness_of_parts(descriptor: Descriptor, reel: Reel, n_jobs: int | None) -> np.ndarray:
+    """For each span, the cosine between its early and its late part, lead-in and lead-out aside."""
+    cosines = []
+    for spans in np.array_split(reel.spans, len(reel.spans) // 1024 + 1):
+        first, middle, last = (spans[:, :1] + np.diff(spans) * (0.15, 0.5, 0.85)).astype(np.int64).T
+        early, late = (
+            _describe_windows(descriptor, reel.frames, np.stack([start, stop + 1], 1), n_jobs)
+            for start, stop in ((first, middle), (middle, last))
+        )
+        cosines.append(np.einsum("sf,sf->s", early, late))
+    return np.concatenate(cosines)
+
+
+def _medians(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.array([np.median(values[codes == code]) for code in range(codes.max() + 1)])
 
 
 def _narrowed(whole: Descriptor) -> Descriptor:
@@ -87,7 +117,9 @@ def _choose_reach(reel: Reel) -> int:
     """Short where each span looks like an action repeated at length; else beyond most spans."""
     repeated = window_length(Dataset(reel.clips(), reel.codes))
     usual = round(np.median(np.diff(reel.spans)))
-    return repeated or int(np.clip(3 * usual, SHORTEST_WINDOW, LONGEST_WINDOW // 2))
+    if repeated:
+        return min(max(usual // 4, repeated), LONGEST_REPEATED)
+    return int(np.clip(3 * usual, SHORTEST_WINDOW, LONGEST_WINDOW // 2))
 
 
 def _within_reach(spans: np.ndarray, reach: int, rng: np.random.Generator) -> np.ndarray:
@@ -134,15 +166,17 @@ def _draw_windows(
     return windows[np.argsort(starts, kind="stable")]
 
 
-def _targets(reel: Reel, windows: np.ndarray, reach: int, n_classes: int) -> np.ndarray:
-    """(windows, classes + 2, 2): the interval in which each output should lie."""
+def _targets(reel: Reel, windows: np.ndarray, reaches: np.ndarray) -> np.ndarray:
+    """(windows, classes + 2, 2): the interval for each output, given each class's reach."""
+    n_classes = len(reaches)
     starts, stops = windows[:, :1], windows[:, 1:]
     # Only the spans that start around a window's middle can fill a fair share of it.
     nearby = np.searchsorted(reel.spans[:, 0], (starts + stops) // 2) + np.arange(-3, 2)
     nearby = nearby.clip(0, len(reel.spans) - 1)
     firsts, afters = reel.spans[nearby, 0], reel.spans[nearby, 1]
     shared = np.maximum(np.minimum(stops, afters) - np.maximum(starts, firsts), 0)
-    fits = shared / (stops - starts) * np.minimum(shared / np.minimum(afters - firsts, reach), 1)
+    needed = np.minimum(afters - firsts, reaches[reel.codes[nearby]])
+    fits = shared / (stops - starts) * np.minimum(shared / needed, 1)
     rows = np.arange(len(windows))
     fit, best = fits.max(1), nearby[rows, fits.argmax(1)]
 

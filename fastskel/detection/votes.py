@@ -34,6 +34,7 @@ class Voter(NamedTuple):
     longest: int  # of those
     hop: int  # frames from one window's end to the next one's, in a stream
     absence: int  # after more missing frames than this, the person has left
+    pauses: np.ndarray  # float32 (classes,): a cyclic action goes on through so long a lull
 
     def as_dict(self) -> dict[str, Any]:
         return self._asdict()
@@ -55,6 +56,7 @@ def restore_voter(saved: Saved, n_classes: int, n_joints: int, n_dims: int) -> V
         longest,
         saved.integer("hop", 1, LONGEST_WINDOW),
         saved.integer("absence", 1, LONGEST_WINDOW),
+        saved.array("pauses", np.float32, (n_classes,), 0, LONGEST_WINDOW),
     )
 
 
