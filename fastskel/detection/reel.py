@@ -1,5 +1,6 @@
 """Training recordings as one reel of frames with labelled spans, and made-up footage to add."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,7 +13,8 @@ from ..data.clips import Packed
 from ..features.body import mean_of_seen
 from .offline import tracked_frames
 
-LEAST_STAGED = 240  # spans; few are staged several times over, each time beside others
+# Few spans are staged several times over, each time beside others; less so beside real footage.
+LEAST_STAGED, LEAST_ADDED = 240, 100
 MOST_REPEATS = 8
 CUT_SHARE = 0.4  # of the joins; the others pause and blend
 LONGEST_PAUSE = 0.6  # of a usual action
@@ -23,6 +25,10 @@ class Reel(NamedTuple):
     frames: np.ndarray  # float32 (frames, joints, dims)
     spans: np.ndarray  # int64 (spans, 2): start and stop, sorted by start
     codes: np.ndarray  # (spans,): each one's class
+
+    @property
+    def has_background(self) -> bool:
+        return bool(np.diff(self.spans).sum() < 0.99 * len(self.frames))
 
     def clips(self) -> list[np.ndarray]:
         return [self.frames[start:stop] for start, stop in self.spans.tolist()]
@@ -91,7 +97,7 @@ def stage(reel: Reel, reach: int, is_pose: np.ndarray, rng: np.random.Generator)
     """
     clips, lengths = reel.clips(), np.diff(reel.spans)[:, 0]
     taken = np.minimum(lengths, 3 * reach)
-    n_rounds = -(-LEAST_STAGED // len(clips))
+    n_rounds = math.ceil((LEAST_ADDED if reel.has_background else LEAST_STAGED) / len(clips))
     n_rounds = min(n_rounds, MOST_REPEATS * lengths.sum() // taken.sum())
     order = np.concatenate([rng.permutation(len(clips)) for _ in range(n_rounds)])
     longest_pause = round(LONGEST_PAUSE * min(np.median(lengths), reach))

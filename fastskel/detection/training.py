@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .._core.memory import aligned_copy
 from ..data.clips import Packed, pack
 from ..data.dataset import Dataset
 from ..data.skeleton import Skeleton
@@ -15,7 +14,7 @@ from .votes import LONGEST_WINDOW, SHORTEST_WINDOW, Voter
 
 N_PATTERNS = 64  # half the recognizer's: a stream describes a window every few frames
 LEAST_WINDOWS, WINDOWS_PER_SPAN = 6000, 6
-NEAR_SHARE = 0.3  # of training windows are spans with their ends moved; the rest fall anywhere
+NEAR_SHARE = 0.2  # of training windows are spans with their ends moved; the rest fall anywhere
 NEAR_SPREAD = 0.3
 POOR_FIT, GOOD_FIT = 0.2, 0.8  # where scores reach 0 and 1
 TRIMMED_FIT = 0.3  # windows that fit better than this teach what to trim
@@ -28,7 +27,7 @@ SHORTER, LONGER = 0.8, 1.4
 HOPS_PER_ACTION = 24
 LONGEST_REPEATED = 30
 CYCLIC = 0.55  # a class whose early and late parts are this alike repeats, as a wave does
-PAUSE, ENOUGH = 0.35, 0.7  # of its usual length: the lull that it outlasts, and what frames it
+PAUSE = 0.45  # of its usual length: the lull that it outlasts
 
 
 def learn_voter(
@@ -44,24 +43,24 @@ def learn_voter(
     n_classes = reel.codes.max() + 1
     samples, codes = _sample_actions(reel, reach, rng)
     clips = pack([reel.frames[start:stop] for start, stop in samples], allow_untracked=True)
-    descriptor = _narrowed(learn_descriptor(clips, skeleton, vertical, rng, n_jobs, codes))
+    descriptor = learn_descriptor(
+        clips, skeleton, vertical, rng, n_jobs, codes, max_patterns=N_PATTERNS
+    )
     moved, lengths = motions(reel.frames, samples, descriptor.body.unit), np.diff(samples)[:, 0]
     usual_motion = _medians(moved, codes)
     schedule = _schedule(lengths)
     is_cyclic = _medians(_likeness_of_parts(descriptor, reel, n_jobs), reel.codes) > CYCLIC
-    usual_lengths = _medians(lengths, codes)
-    pauses = np.where(is_cyclic, PAUSE * usual_lengths, 0)
+    pauses = np.where(is_cyclic, PAUSE * _medians(lengths, codes), 0)
 
     n_windows = max(LEAST_WINDOWS, WINDOWS_PER_SPAN * len(reel.spans))
     staged = stage(reel, reach, usual_motion < POSE_MOTION, rng)
-    has_background = np.diff(reel.spans).sum() < 0.99 * len(reel.frames)
-    reel = reel.followed_by(staged) if has_background else staged
+    reel = reel.followed_by(staged) if reel.has_background else staged
     windows = _draw_windows(reel, reach, schedule, n_windows, rng)
 
     def rows_at(picks: np.ndarray) -> np.ndarray:
         return _describe_windows(descriptor, reel.frames, windows[picks], n_jobs)
 
-    targets = _targets(reel, windows, np.where(is_cyclic, ENOUGH * usual_lengths, reach))
+    targets = _targets(reel, windows, reach, n_classes)
     weights = fit_intervals(rows_at, targets, len(descriptor.centre), rng)
     weights[n_classes:] *= TRIM
     usual = float(np.median(lengths))
@@ -101,16 +100,6 @@ def _likeness_of_parts(descriptor: Descriptor, reel: Reel, n_jobs: int | None) -
 
 def _medians(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return np.array([np.median(values[codes == code]) for code in range(codes.max() + 1)])
-
-
-def _narrowed(whole: Descriptor) -> Descriptor:
-    """The descriptor of the leading N_PATTERNS alone."""
-    dropped = np.flatnonzero(np.triu_indices(whole.patterns.shape[1])[1] >= N_PATTERNS)
-    return whole._replace(
-        patterns=aligned_copy(whole.patterns[:, :N_PATTERNS]),
-        centre=aligned_copy(np.delete(whole.centre, dropped)),
-        weights=aligned_copy(np.delete(whole.weights, dropped)),
-    )
 
 
 def _choose_reach(reel: Reel) -> int:
@@ -166,16 +155,15 @@ def _draw_windows(
     return windows[np.argsort(starts, kind="stable")]
 
 
-def _targets(reel: Reel, windows: np.ndarray, reaches: np.ndarray) -> np.ndarray:
-    """(windows, classes + 2, 2): the interval for each output, given each class's reach."""
-    n_classes = len(reaches)
+def _targets(reel: Reel, windows: np.ndarray, reach: int, n_classes: int) -> np.ndarray:
+    """(windows, classes + 2, 2): the interval in which each output should lie."""
     starts, stops = windows[:, :1], windows[:, 1:]
     # Only the spans that start around a window's middle can fill a fair share of it.
     nearby = np.searchsorted(reel.spans[:, 0], (starts + stops) // 2) + np.arange(-3, 2)
     nearby = nearby.clip(0, len(reel.spans) - 1)
     firsts, afters = reel.spans[nearby, 0], reel.spans[nearby, 1]
     shared = np.maximum(np.minimum(stops, afters) - np.maximum(starts, firsts), 0)
-    needed = np.minimum(afters - firsts, reaches[reel.codes[nearby]])
+    needed = np.minimum(afters - firsts, reach)
     fits = shared / (stops - starts) * np.minimum(shared / needed, 1)
     rows = np.arange(len(windows))
     fit, best = fits.max(1), nearby[rows, fits.argmax(1)]
