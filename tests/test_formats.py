@@ -19,6 +19,11 @@ def test_a_skeleton_is_known_by_its_bones(skeleton, n_dims, tmp_path):
     clip = body(skeleton, n_dims=n_dims)
     np.save(path := tmp_path / "a.npy", flat(clip))
     assert load(path).skeleton.name == skeleton
+    assert_clips(load(path), clip)
+    np.save(path, flat(clip.transpose(0, 2, 1)))
+    assert_clips(load(path, skeleton=skeleton), clip)
+    with pytest.raises(ValueError, match="option skeleton"):
+        load(path)
     np.save(path, np.random.default_rng(0).permutation(clip, axis=1))
     assert load(path).skeleton is None
 

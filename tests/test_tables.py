@@ -253,3 +253,8 @@ def test_no_clip_has_both_training_and_test_rows(tmp_path):
     assert data.splits.tolist() == [[False, True]]
     folds = load(saved(tmp_path / "a.csv", with_column("split", [1, 1, 1, 2, 2, 2])))
     assert folds.splits is None and "not train or test" in folds.notes[0]
+
+
+def test_a_header_of_numbers_that_is_cut_off_is_no_frame(tmp_path):
+    with pytest.raises(ValueError, match="no rows"):
+        load(saved(tmp_path / "a.csv", text_of([["", *range(64)]])[:-2]))

@@ -93,7 +93,11 @@ class Dataset:
         return array
 
     def _require_one_pose_shape(self) -> None:
-        for name, clip in zip(self.names, self.clips, strict=True):
+        firsts: dict[tuple[int, ...], int] = {}
+        for index, clip in enumerate(self.clips):
+            firsts.setdefault(clip.shape[1:], index)
+        for index in firsts.values():
+            name, clip = self.names[index], self.clips[index]
             if clip.ndim != 3 or clip.shape[2] not in (2, 3):
                 raise ValueError(f"{name} has shape {clip.shape}, not (frames, joints, 2 or 3)")
             n_joints = self.clips[0].shape[1] if self.skeleton is None else len(self.skeleton)

@@ -99,6 +99,7 @@ class _Layout(NamedTuple):
     skeleton: Skeleton
     coords: str
     oddness: float
+    is_by_axis: bool = False  # a row has all x, then all y
 
 
 def settle(recordings: list[Recording], reading: Reading) -> None:
@@ -166,7 +167,8 @@ def _best_layout(group: list[Recording], reading: Reading) -> _Layout:
     layouts = sorted(_layouts(group, _candidates(reading), coords), key=lambda each: each.oddness)
     expected = reading.expected.source if reading.expected else None
     trusted = [each for each in layouts if each.skeleton is (reading.skeleton or expected)]
-    plausible = [each for each in layouts if each.oddness <= _MAX_ODDNESS]
+    # Too much else looks like a row that is grouped by axis for that to be assumed.
+    plausible = [each for each in layouts if each.oddness <= _MAX_ODDNESS and not each.is_by_axis]
     if plausible and not (trusted and trusted[0].skeleton.name not in LAYOUTS):
         return plausible[0]
     if trusted:
@@ -215,12 +217,44 @@ def _layouts(
             rest = any(len(recording.values) % len(skeleton) for recording in group)
         if not rest and size in ([len(coords)] if coords else [2, 3, 4]):
             sample = _sample(group, len(skeleton), size)
-            if meaning := coords or _meaning(sample, skeleton):
-                yield _Layout(skeleton, meaning, _oddness(sample, meaning, skeleton))
+            # Read joint by joint, rows that are grouped by axis could pass for a hand.
+            if len(shape) == 1 and _is_by_axis(sample, skeleton):
+                layout = _judged(_regrouped(sample), skeleton, coords)
+                if layout and layout.oddness <= _MAX_ODDNESS:
+                    yield layout._replace(is_by_axis=True)
+                    continue
+            if layout := _judged(sample, skeleton, coords):
+                yield layout
+
+
+def _is_by_axis(sample: np.ndarray, skeleton: Skeleton) -> bool:
+    """Whether bones come out shorter if a row has all x, then all y."""
+    if skeleton.name not in LAYOUTS:
+        return False
+    parents, children = np.array(skeleton.bones).T
+    with np.errstate(all="ignore"):
+        by_axis, by_joint = (
+            np.nansum(np.abs(frames[:, children] - frames[:, parents]))
+            for frames in (_regrouped(sample), sample)
+        )
+    return bool(by_axis < by_joint)
+
+
+def _regrouped(frames: np.ndarray) -> np.ndarray:
+    """(frames, joints, values) anew, for rows that were in fact grouped by axis."""
+    n_frames, n_joints, size = frames.shape
+    return frames.reshape(n_frames, size, n_joints).transpose(0, 2, 1)
+
+
+def _judged(sample: np.ndarray, skeleton: Skeleton, coords: str | None) -> _Layout | None:
+    is_seen = sample[..., :3].any(2) & (np.abs(sample[..., :2]) < MAX_COORDINATE).all(2)
+    sample = np.where(is_seen[..., None], sample, np.float32(np.nan))
+    coords = coords or _meaning(sample, skeleton)
+    return _Layout(skeleton, coords, _oddness(sample, coords, skeleton)) if coords else None
 
 
 def _sample(group: list[Recording], n_joints: int, size: int) -> np.ndarray:
-    """Frames from all over the recordings, with NaN for joints at the origin."""
+    """Frames from all over the recordings."""
     chosen = group[:: -(-len(group) // 8)]
     parts = []
     for recording in chosen:
@@ -228,9 +262,7 @@ def _sample(group: list[Recording], n_joints: int, size: int) -> np.ndarray:
         frames = frames.reshape(-1, n_joints, size) if frames.shape[1] == 1 else frames
         step = max(1, len(frames) * len(chosen) // _SAMPLE_FRAMES)
         parts.append(frames[::step].reshape(-1, n_joints, size))
-    sample = np.concatenate(parts)
-    sample[~(sample[..., :3].any(2) & (np.abs(sample[..., :2]) < MAX_COORDINATE).all(2))] = np.nan
-    return sample
+    return np.concatenate(parts)
 
 
 def _meaning(sample: np.ndarray, skeleton: Skeleton) -> str | None:
@@ -274,6 +306,8 @@ def _oddness(sample: np.ndarray, coords: str, skeleton: Skeleton) -> float:
 def _lay_out(recording: Recording, layout: _Layout) -> None:
     skeleton, n_rows = layout.skeleton, len(recording.values)
     recording.values = recording.values.reshape(-1, len(skeleton), len(layout.coords))
+    if layout.is_by_axis:
+        recording.values = _regrouped(recording.values)
     if len(recording.values) != n_rows:
         recording.takes[0].stop = len(recording.values)
     if skeleton is _action3d():

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from .._core.progress import report
-from . import arrays, keypoints
+from . import arrays, keypoints, nesting
 from .bvh import read_bvh
 from .kinect import is_daily, read_daily, read_ntu
 from .recording import FEW_POSES, Reading, Recording, Source, first_lines, natural_key
@@ -23,7 +23,7 @@ _PROSE = re.compile(r"(readme[^.]*|licen[cs]e|requirements|classes)(\.txt|\.md)?
 _LISTS_JOINTS = re.compile(r'"joints"\s*:\s*\[\s*"')
 _MAX_STRAYS = 10
 _NO_STAMP = Stamp("", 0, True)
-_POSE_COUNTERS = {".npy": arrays.count_poses, ".json": keypoints.count_poses}
+_POSE_COUNTERS = {".npy": arrays.count_poses, ".json": nesting.count_poses}
 
 
 def _read_text_file(source: Source, reading: Reading) -> Recording:

@@ -158,4 +158,5 @@ def _counts_columns(cells: list[str], numbers: list[float]) -> bool:
     """Whether a row is 0, 1, 2 ..., which is how pandas names columns that have no names."""
     if len(numbers) < 3 or numbers[0] not in (0, 1) or len(numbers) < len(cells) / 2:
         return False
-    return numbers == [numbers[0] + place for place in range(len(numbers))]
+    whole = numbers[:-1] if len(numbers) > _NARROW else numbers  # the last may be cut off
+    return whole == [numbers[0] + place for place in range(len(whole))]

@@ -1,0 +1,162 @@
+"""How JSON nests its poses: which lists are clips, which frames, which people and which joints."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .header import roles_of
+from .labels import typed_text
+from .recording import FEW_POSES, Source, read_bytes, read_lines
+
+_POSE_KEYS = (
+    *("people", "pose_keypoints_2d", "keypoints", "pose_keypoints", "pose_landmarks"),
+    *("poseLandmarks", "landmarks", "landmark", "hand_landmarks", "pose", "joints"),
+)
+FRAME_KEYS = ("frame", "frame_id", "frame_idx", "frame_index", "frame_number")
+_CLIP_KEYS = ("frames", "sequence")
+_HOLISTIC = {"pose": 33, "face": 468, "left_hand": 21, "right_hand": 21}
+_HANDS = frozenset(part + end for part in ("left_hand", "right_hand") for end in ("", "_landmarks"))
+_LARGEST_FRAME_FILE = 2**18
+
+
+class Clip(NamedTuple):
+    name: str
+    frames: list[Any]
+    facts: dict[str, Any]  # its label and subject, if the file gives them
+
+
+def count_poses(path: Path) -> int:
+    """How many frames or people a file holds. What is plainly a frame counts as one."""
+    if path.stat().st_size >= _LARGEST_FRAME_FILE:
+        return FEW_POSES + 1
+    content = _parse(path)
+    if (frames := _frames_of(content)) is None:
+        return int(bool(content))
+    is_bare_list = frames is content and not any(isinstance(each, dict) for each in frames)
+    return len(frames) if is_bare_list else FEW_POSES + 1
+
+
+def clips_in(source: Source) -> list[Clip]:
+    """One clip; or several, from a list of objects that each have a label and frames."""
+    if source.frame_files:
+        return [Clip(source.name, list(map(_parse, source.frame_files)), {})]
+    content = _parse(source.path)
+    entries = _frames_of(content) or [content]
+    if entries[0] is content or not (
+        "label" in _facts(entries[0]) and any(map(_frames_of, entries))
+    ):
+        return [Clip(source.name, entries, _facts(content))]
+    return [
+        Clip(f"{source.name}/{index}", _frames_of(entry, 0) or [entry], _facts(entry))
+        for index, entry in enumerate(entries)
+    ]
+
+
+def _facts(content: Any) -> dict[str, Any]:
+    if not isinstance(content, dict):
+        return {}
+    plain = {key: value for key, value in content.items() if type(value) in (str, int)}
+    values, roles = list(plain.values()), roles_of(list(plain))
+    facts = {role: typed_text(str(values[roles[role]])) for role in {"label", "subject"} & {*roles}}
+    return {role: text for role, text in facts.items() if text}
+
+
+def _parse(path: Path | str) -> Any:
+    number = 0
+    try:
+        if str(path).lower().endswith(".json"):
+            return json.loads(read_bytes(path))
+        frames = []
+        for number, line in enumerate(read_lines(path)):  # noqa: B007
+            frames += [json.loads(line)] if line.strip() else []
+        return frames
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"{path}, line {number + error.lineno}, column {error.colno}: not valid JSON "
+            f"({error.msg}); is the file cut off or edited?"
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from None
+
+
+def _frames_of(content: Any, most_people: int = FEW_POSES) -> list[Any] | None:
+    """The frames in a file, or None if the file is one frame."""
+    if isinstance(content, dict) and _is_numbered(content):
+        return [{"frame": int(number), "pose": pose} for number, pose in content.items()]
+    if isinstance(content, dict):
+        key = next(
+            (key for key in (*_CLIP_KEYS, *_POSE_KEYS) if type(content.get(key)) is list), ""
+        )
+        if not key or (key not in _CLIP_KEYS and not _lists_frames(content, key, most_people)):
+            return None
+        content = content[key] or [None]
+    if not isinstance(content, list) or not content:
+        return None
+    first = next(filter(None, content), None)
+    return None if _is_number(first) or _is_point(first) else content
+
+
+def _lists_frames(content: dict[str, Any], key: str, most_people: int) -> bool:
+    """Whether poses under a key such as `keypoints` would be frames rather than people."""
+    is_frame = any(key in content for key in ("people", "image_id", *FRAME_KEYS, *_HANDS))
+    return not is_frame and len(content[key]) > most_people
+
+
+def _is_numbered(content: dict[str, Any]) -> bool:
+    """Whether an object maps frame numbers to frames."""
+    are_numbers = all(key.isdecimal() and len(key) < 16 for key in content)
+    return bool(content) and are_numbers and not any(map(_is_point, content.values()))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (int, float, str))
+
+
+def _is_point(value: Any) -> bool:
+    if isinstance(value, list):
+        return 2 <= len(value) <= 4 and (_is_number(value[0]) or value[0] is None)
+    return _has_x(value)
+
+
+def _has_x(value: Any) -> bool:
+    return isinstance(value, dict) and "x" in value
+
+
+def poses_in(frame: Any) -> list[Any]:
+    """The poses in a frame: each a list of numbers or of points."""
+    if not frame:
+        return []
+    if isinstance(frame, dict):
+        if not _HANDS.isdisjoint(frame):
+            return holistic_pose(frame)
+        for key in _POSE_KEYS:
+            if key in frame:
+                pose = frame[key]
+                is_flat = type(pose) is list and pose and type(pose[0]) is float
+                return [pose] if is_flat else poses_in(pose)
+        named = [point | {"name": name} for name, point in frame.items() if _has_x(point)]
+        if not named:
+            raise ValueError(f"it has no keypoints or landmarks, only {', '.join(frame)[:80]}")
+        return [named]
+    if not isinstance(frame, list):
+        raise ValueError(f"{str(frame)[:40]!r} is not a list of keypoints")
+    if _is_point(frame[0]) or frame[0] is None or _is_number(frame[0]):
+        return [frame]
+    return [pose for person in frame for pose in poses_in(person)]
+
+
+def holistic_pose(frame: dict[str, Any]) -> list[Any]:
+    """Body, face and hands as one pose, if any of them was seen."""
+    pose: list[Any] = []
+    for part, count in _HOLISTIC.items():
+        points, *_ = poses_in(frame.get(f"{part}_landmarks") or frame.get(part)) or [[{}] * count]
+        if _is_number(points[0]):
+            points = np.reshape(points, (count, -1)).tolist()
+        if isinstance(points[0], list):
+            points = [dict(zip(("x", "y", "z", "visibility"), at, strict=False)) for at in points]
+        if len(points) not in (count, 478 if part == "face" else count):  # with irises
+            raise ValueError(f"its {part} has {len(points)} points, not {count}")
+        pose += points[:count]
+    return [pose] if any(pose) else []
