@@ -14,8 +14,9 @@ from .._core.text import table
 from ..data.dataset import Dataset, Segment
 from ..detection.detector import ActionDetector
 from ..detection.stream import Stream
-from ..formats.keypoints import _MISSHAPEN, _format, _people, _recording
+from ..formats.keypoints import _MISSHAPEN, _format, _recording
 from ..formats.labels import spreadsheet_text
+from ..formats.nesting import poses_in
 from ..models import load_model
 from . import console, reading
 
@@ -153,7 +154,7 @@ def _is_same_action(one: Segment, other: Segment) -> bool:
 
 def _pose(content: Any, model: ActionDetector) -> np.ndarray | None:
     """One frame's JSON, in any layout that files may have, as the stream takes it."""
-    people = _people(content)
+    people = poses_in(content)
     if len(people) > 1:
         raise ValueError(f"it has {len(people)} people, but a stream follows one")
     if not people:
