@@ -54,8 +54,12 @@ def main():
     for name in names:
         rows.append(measure_alone(name))
         print(format_row(rows[-1]), flush=True)
-    if ratios := [ratio(row) for row in rows if ratio(row)]:
-        print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.1f}x")
+    # A target below 1 is a limit beside a floor, such as the parser that a reader calls.
+    if ratios := [ratio(row) for row in rows if ratio(row) and row["target"] >= 1]:
+        mean, least = statistics.geometric_mean(ratios), min(ratios)
+        print(
+            f"\n{len(ratios)} cases against peers: geometric mean {mean:.1f}x, least {least:.2f}x"
+        )
     if args.json:
         args.json.write_text(json.dumps(rows, indent=1))
     if args.chart:

@@ -125,6 +125,12 @@ def test_bad_input_is_one_line_and_status_2(argv, cause, command, folder, tmp_pa
     assert cause in lines[0]
 
 
+def test_labels_that_the_console_cannot_show_are_escaped(python, folder):
+    (folder / "action 1").rename(folder / "招")
+    script = "import sys; from fastskel.cli import main; sys.exit(main(sys.argv[1:]))"
+    assert "\\u62db" in python(script, "info", folder, PYTHONIOENCODING="cp1252")
+
+
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_bars_are_for_terminals(is_terminal, monkeypatch, capsys):
     monkeypatch.setattr(console, "_QUIET_SECONDS", -1)

@@ -5,6 +5,7 @@ for is imported, so `fastskel --help` loads neither NumPy nor Numba.
 """
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -59,6 +60,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input is one line on standard error, and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a label's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(), Progress() as shown, progress.reporting_to(shown):
             warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
