@@ -1,6 +1,8 @@
 import copy
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -227,3 +229,17 @@ def test_utkinect(real_data):
     report = evaluate_detector(fs.ActionDetector(), real_data("utkinect", cut=False))
     assert report.detect.f1 >= 0.77 and report.stream.f1 >= 0.72
     assert report.stream.median_delay <= 10
+
+
+@pytest.mark.parametrize(("n_frames", "n_joints"), [(1, 20), (2, 1), (700, 3)])
+def test_one_odd_clip_is_enough_to_fit(n_frames, n_joints):
+    clip = np.random.default_rng(0).normal(size=(n_frames, n_joints, 2)).cumsum(0)
+    model = fs.ActionDetector().fit([clip], ["only"])
+    assert_orderly(model.detect(clip), n_frames)
+    assert_orderly(streamed(model.stream(), clip), n_frames)
+
+
+def test_documented_examples_run(capsys):
+    page = (Path(__file__).parents[1] / "docs" / "live.md").read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert "under way: action 1" in capsys.readouterr().out
