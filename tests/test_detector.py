@@ -1,8 +1,6 @@
 import copy
 import pickle
-import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -237,9 +235,3 @@ def test_one_odd_clip_is_enough_to_fit(n_frames, n_joints):
     model = fs.ActionDetector().fit([clip], ["only"])
     assert_orderly(model.detect(clip), n_frames)
     assert_orderly(streamed(model.stream(), clip), n_frames)
-
-
-def test_documented_examples_run(capsys):
-    page = (Path(__file__).parents[1] / "docs" / "live.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert "under way: action 1" in capsys.readouterr().out

@@ -16,6 +16,7 @@ from ..detection.detector import ActionDetector
 from ..detection.stream import Stream
 from ..formats.keypoints import _MISSHAPEN, _format, _recording
 from ..formats.labels import spreadsheet_text
+from ..formats.missing import coordinates
 from ..formats.nesting import poses_in
 from ..models import load_model
 from . import console, reading
@@ -167,11 +168,10 @@ def _pose(content: Any, model: ActionDetector) -> np.ndarray | None:
     if intake and intake.min_visibility is not None:
         least = intake.min_visibility
     n_dims = intake.source_dims if intake else model.n_dims_
-    if "c" in (parsed.coords or "") or (least is not None and pose.shape[1] == n_dims + 1):
-        pose = np.where(pose[:, -1:] < np.float32(least or 0), np.float32(np.nan), pose[:, :-1])
-    pose[~pose.any(1)] = np.nan  # trackers write zeros for what they lost
+    if parsed.coords is None and least is not None and pose.shape[1] == n_dims + 1:
+        parsed.coords = "xyz"[:n_dims] + "c"
+    parsed.values = pose[None]
+    clip, _ = coordinates(parsed, least)
     if parsed.skeleton is not None:
-        pose = Dataset([pose[None]], skeleton=parsed.skeleton).clips_for(model.skeleton_, intake)[
-            0
-        ][0]
-    return pose
+        [clip] = Dataset([clip], skeleton=parsed.skeleton).clips_for(model.skeleton_, intake)
+    return clip[0]

@@ -15,13 +15,12 @@ from .._core.checks import (
     real_number,
     whole_number,
 )
-from .._core.estimator import Estimator
 from .._core.threads import thread_count
-from ..data.clips import Clips, pack
+from ..data.clips import Clips
 from ..data.dataset import Dataset, Segment
-from ..data.intake import Intake
-from ..data.skeleton import SkeletonLike, as_skeleton, saved_skeleton
+from ..data.skeleton import SkeletonLike
 from ..features.body import AXES
+from ..recognizers.base import ClipModel
 from . import live
 from .live import LiveModel, Streaming
 from .metrics import Tally, tally
@@ -33,7 +32,7 @@ from .training import learn_voter
 from .votes import LONGEST_WINDOW, SHORTEST_WINDOW, restore_voter
 
 
-class ActionDetector(Estimator):
+class ActionDetector(ClipModel):
     """Says which action happens from when to when, and nothing in between.
 
     Args:
@@ -50,8 +49,6 @@ class ActionDetector(Estimator):
         classes_, skeleton_, n_joints_, n_dims_, intake_: as for the recognizers.
         voter_: the fitted arrays.
     """
-
-    intake_: Intake | None = None
 
     def __init__(
         self,
@@ -86,12 +83,7 @@ class ActionDetector(Estimator):
         rng = random_generator(self.random_state)
 
         draft = copy.copy(self)  # a fit that fails or is interrupted leaves this model as it was
-        draft.skeleton_, draft.intake_ = as_skeleton(self.skeleton), None
-        if isinstance(X, Dataset):
-            draft.skeleton_, draft.intake_ = X.skeleton_for(draft.skeleton_), X.intake
-        batch = pack(X.clips if isinstance(X, Dataset) else X, allow_untracked=True)
-        _, draft.n_joints_, draft.n_dims_ = batch.frames.shape
-        draft._require_matching_skeleton()
+        batch = draft._pack_to_fit(X, allow_untracked=True)
         reel, draft.classes_ = labelled_reel(batch, _truth_of(X, y))
         draft.voter_ = learn_voter(reel, draft.skeleton_, self.vertical, reach, rng, self.n_jobs)
         vars(self).update(vars(draft))
@@ -116,10 +108,10 @@ class ActionDetector(Estimator):
 
     def predict(self, X: Clips | Dataset) -> list[list[Segment]]:
         """The actions in each of several recordings."""
-        labels = self._labels()
+        batch, labels = self._pack(X, allow_untracked=True), self._labels()
         return [
             as_segments(find_actions(self.voter_, frames, self._least_score(), self.n_jobs), labels)
-            for frames in self._recordings(X)
+            for frames in np.split(batch.frames, batch.offsets[1:-1])
         ]
 
     def score(self, X: Clips | Dataset, y: Any = None) -> float:
@@ -147,47 +139,11 @@ class ActionDetector(Estimator):
         self._require_fitted()
         return self.classes_.tolist()
 
-    def _recordings(self, clips: Clips | Dataset) -> list[np.ndarray]:
-        """Recordings, checked against what the model learned from."""
-        if isinstance(clips, Dataset):
-            clips = clips.clips_for(self.skeleton_, self.intake_)
-        elif self.intake_ is not None:
-            clips = self.intake_.apply_to_each(clips)
-        batch = pack(clips, allow_untracked=True)
-        _, n_joints, n_dims = batch.frames.shape
-        if (n_joints, n_dims) != (self.n_joints_, self.n_dims_):
-            raise ValueError(
-                f"the clips have {n_joints} joints in {n_dims}D, but the model learned from "
-                f"{self.n_joints_} joints in {self.n_dims_}D; use the same skeleton for both"
-            )
-        return np.split(batch.frames, batch.offsets[1:-1])
-
-    def _require_matching_skeleton(self) -> None:
-        if self.skeleton_ is not None and len(self.skeleton_) != self.n_joints_:
-            raise ValueError(
-                f"the clips have {self.n_joints_} joints, but skeleton {self.skeleton_.name} has "
-                f"{len(self.skeleton_)}; name the right skeleton, or none"
-            )
-
     def _state(self) -> dict[str, Any]:
-        return {
-            "classes": self.classes_,
-            "skeleton": self.skeleton_,
-            "n_joints": self.n_joints_,
-            "n_dims": self.n_dims_,
-            "intake": self.intake_,
-            "voter": self.voter_,
-        }
+        return super()._state() | {"voter": self.voter_}
 
     def _restore(self, saved: Saved) -> None:
-        self.classes_ = saved.labels("classes")
-        self.skeleton_ = saved_skeleton(saved["skeleton"])
-        self.n_joints_, self.n_dims_ = saved.integer("n_joints"), saved.integer("n_dims", 2, 3)
-        self._require_matching_skeleton()
-        if "intake" in saved:
-            self.intake_ = Intake.from_saved(saved.part("intake"), self.n_joints_, self.n_dims_)
-        if isinstance(self.skeleton, dict):
-            self.skeleton = as_skeleton(self.skeleton)
+        super()._restore(saved)
         n_classes = len(self.classes_)
         self.voter_ = restore_voter(saved.part("voter"), n_classes, self.n_joints_, self.n_dims_)
         self._least_score()

@@ -1,4 +1,4 @@
-"""What all classifiers of clips share: checking input, labels, the skeleton and saving."""
+"""What all models of clips share: checking input, labels, the skeleton and saving."""
 
 import copy
 from typing import Any, Self
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._core.archive import Saved
 from .._core.checks import encode_labels
-from .._core.estimator import Classifier
+from .._core.estimator import Classifier, Estimator
 from .._core.inference import Inference
 from ..data.clips import Clips, Packed, pack
 from ..data.dataset import Dataset
@@ -17,8 +17,8 @@ from ..data.skeleton import SkeletonLike, as_skeleton, saved_skeleton
 from .pooling import mean_by_clip, split_into_windows
 
 
-class ClipClassifier(Classifier):
-    """A subclass supplies `_fit`, `_classify` and `_inference`, and extends the saved state.
+class ClipModel(Estimator):
+    """What a model knows of its frames and labels, and the checks that follow from it.
 
     Attributes:
         classes_: the sorted labels, which are the columns of `predict_proba`.
@@ -26,25 +26,81 @@ class ClipClassifier(Classifier):
         n_joints_, n_dims_: the shape of a frame.
         intake_: the choices that the training Dataset was read with, or None. They are applied to
             whatever is predicted on, unless it has been through them.
-        window_: the length of the windows that the model learned from, or None for whole clips.
     """
 
     skeleton: SkeletonLike
+    classes_: np.ndarray
     intake_: Intake | None = None
+
+    def _pack_to_fit(self, clips: Clips | Dataset, *, allow_untracked: bool = False) -> Packed:
+        """Check training clips, and take on their skeleton, intake and shape."""
+        self.skeleton_, self.intake_ = as_skeleton(self.skeleton), None
+        if isinstance(clips, Dataset):
+            self.skeleton_, self.intake_ = clips.skeleton_for(self.skeleton_), clips.intake
+            clips = clips.clips
+        batch = pack(clips, allow_untracked=allow_untracked)
+        _, self.n_joints_, self.n_dims_ = batch.frames.shape
+        self._require_matching_skeleton()
+        return batch
+
+    def _pack(self, clips: Clips | Dataset, *, allow_untracked: bool = False) -> Packed:
+        """Clips to predict on, checked against what the model learned from."""
+        self._require_fitted()
+        if isinstance(clips, Dataset):
+            clips = clips.clips_for(self.skeleton_, self.intake_)
+        elif self.intake_ is not None:
+            clips = self.intake_.apply_to_each(clips)
+        batch = pack(clips, allow_untracked=allow_untracked)
+        _, n_joints, n_dims = batch.frames.shape
+        if (n_joints, n_dims) != (self.n_joints_, self.n_dims_):
+            raise ValueError(
+                f"the clips have {n_joints} joints in {n_dims}D, but the model learned from "
+                f"{self.n_joints_} joints in {self.n_dims_}D; use the same skeleton for both"
+            )
+        return batch
+
+    def _require_matching_skeleton(self) -> None:
+        if self.skeleton_ is not None and len(self.skeleton_) != self.n_joints_:
+            raise ValueError(
+                f"the clips have {self.n_joints_} joints, but skeleton {self.skeleton_.name} has "
+                f"{len(self.skeleton_)}; name the right skeleton, or none"
+            )
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "classes": self.classes_,
+            "skeleton": self.skeleton_,
+            "n_joints": self.n_joints_,
+            "n_dims": self.n_dims_,
+            "intake": self.intake_,
+        }
+
+    def _restore(self, saved: Saved) -> None:
+        self.classes_ = saved.labels("classes")
+        self.skeleton_ = saved_skeleton(saved["skeleton"])
+        self.n_joints_, self.n_dims_ = saved.integer("n_joints"), saved.integer("n_dims", 2, 3)
+        self._require_matching_skeleton()
+        if "intake" in saved:
+            self.intake_ = Intake.from_saved(saved.part("intake"), self.n_joints_, self.n_dims_)
+        if isinstance(self.skeleton, dict):
+            self.skeleton = as_skeleton(self.skeleton)
+
+
+class ClipClassifier(ClipModel, Classifier):
+    """A subclass supplies `_fit`, `_classify` and `_inference`, and extends the saved state.
+
+    Attributes:
+        window_: the length of the windows that the model learned from, or None for whole clips.
+    """
+
     window_: int | None = None
 
     def fit(self, X: Clips | Dataset, y: ArrayLike | None = None) -> Self:
         """Learn from clips `X` and their labels `y`, or from a Dataset."""
         draft = copy.copy(self)  # a fit that fails or is interrupted leaves this model as it was
-        draft.skeleton_ = as_skeleton(self.skeleton)
-        draft.intake_ = draft.window_ = None
+        batch, draft.window_ = draft._pack_to_fit(X), None
         if isinstance(X, Dataset):
-            draft.skeleton_ = X.skeleton_for(draft.skeleton_)
-            draft.intake_, draft.window_ = X.intake, X.window
-            y = X.labels if y is None else y
-        batch = pack(X.clips if isinstance(X, Dataset) else X)
-        _, draft.n_joints_, draft.n_dims_ = batch.frames.shape
-        draft._require_matching_skeleton()
+            draft.window_, y = X.window, X.labels if y is None else y
         draft.classes_, codes = encode_labels(y, batch.n_clips)
         draft._fit(batch, codes)
         vars(self).update(vars(draft))
@@ -91,48 +147,12 @@ class ClipClassifier(Classifier):
     def _inference(self) -> Inference:
         raise NotImplementedError
 
-    def _pack(self, clips: Clips | Dataset) -> Packed:
-        """Clips to predict on, checked against what the model learned from."""
-        self._require_fitted()
-        if isinstance(clips, Dataset):
-            batch = pack(clips.clips_for(self.skeleton_, self.intake_))
-        else:
-            batch = pack(clips if self.intake_ is None else self.intake_.apply_to_each(clips))
-        _, n_joints, n_dims = batch.frames.shape
-        if (n_joints, n_dims) != (self.n_joints_, self.n_dims_):
-            raise ValueError(
-                f"the clips have {n_joints} joints in {n_dims}D, but the model learned from "
-                f"{self.n_joints_} joints in {self.n_dims_}D; use the same skeleton for both"
-            )
-        return batch
-
-    def _require_matching_skeleton(self) -> None:
-        if self.skeleton_ is not None and len(self.skeleton_) != self.n_joints_:
-            raise ValueError(
-                f"the clips have {self.n_joints_} joints, but skeleton {self.skeleton_.name} has "
-                f"{len(self.skeleton_)}; name the right skeleton, or none"
-            )
-
     def _state(self) -> dict[str, Any]:
-        return {
-            "classes": self.classes_,
-            "skeleton": self.skeleton_,
-            "n_joints": self.n_joints_,
-            "n_dims": self.n_dims_,
-            "intake": self.intake_,
-            "window": self.window_,
-        }
+        return super()._state() | {"window": self.window_}
 
     def _restore(self, saved: Saved) -> None:
-        self.classes_ = saved.labels("classes")
-        self.skeleton_ = saved_skeleton(saved["skeleton"])
-        self.n_joints_, self.n_dims_ = saved.integer("n_joints"), saved.integer("n_dims", 2, 3)
-        self._require_matching_skeleton()
-        if "intake" in saved:
-            self.intake_ = Intake.from_saved(saved.part("intake"), self.n_joints_, self.n_dims_)
+        super()._restore(saved)
         self.window_ = saved.integer("window") if "window" in saved else None
-        if isinstance(self.skeleton, dict):
-            self.skeleton = as_skeleton(self.skeleton)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
