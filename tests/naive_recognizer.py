@@ -75,7 +75,10 @@ def classify(model, clip):
     """The probabilities and the confidence."""
     scores = model.linear.weights @ descriptor(model.descriptor, clip)
     odds = np.exp(model.linear.sharpness * scores)
-    return odds / odds.sum(), np.clip(scores.max(), 0, 1)
+    best = scores.max()
+    if not 0.1 <= best <= 0.9:
+        best = 0.01 / (0.2 - best) if best < 0.1 else 1 - 0.01 / (best - 0.8)
+    return odds / odds.sum(), best
 
 
 def ridge_weights(rows, codes, penalty=0.1):

@@ -11,6 +11,7 @@ import fastskel as fs
 from fastskel._core.archive import write_archive
 from fastskel._core.memory import aligned_empty
 from fastskel.data.clips import pack
+from fastskel.data.windows import cut_windows
 from fastskel.features.body import MAX_JOINTS
 from fastskel.features.descriptor import describe_clips
 from fastskel.recognizers.action import _classify_clips, workspace_size
@@ -201,6 +202,49 @@ def test_untaught_actions_are_answered_unknown(actions, n_taught):
     model = fs.ActionRecognizer(min_confidence="auto").fit(train[np.isin(train.labels, taught)])
     expected = np.where(np.isin(test.labels, taught), test.labels.astype(object), "unknown")
     assert np.mean(model.predict(test) == expected) >= 0.9
+
+
+@pytest.mark.parametrize("gain", [-3, 3])
+def test_confidence_keeps_the_order_of_scores_beyond_0_and_1(actions, gain):
+    clips = actions[actions.labels == actions.labels[0]]
+    model = fs.ActionRecognizer().fit(clips)
+    order = model.confidence(clips).argsort()
+    model.model_.linear.weights[:] *= gain
+    stretched = model.confidence(clips)[order]
+    assert (np.diff(stretched) * gain >= 0).all()
+    assert len(np.unique(stretched)) > len(clips) / 2
+    assert 0 < stretched.min() < stretched.max() < 1
+
+
+def first_clips(data, counts):
+    """So many clips of each class in turn."""
+    members = (np.flatnonzero(data.labels == label) for label in np.unique(data.labels))
+    return data[np.concatenate([each[:n] for each, n in zip(members, counts, strict=False)])]
+
+
+def test_one_clip_each_of_two_actions_is_enough_to_know_them(real_data):
+    train, test = split(real_data("kard"))
+    model = fs.ActionRecognizer(min_confidence="auto").fit(first_clips(train, [1, 1]))
+    assert model.score(test[np.isin(test.labels, model.classes_)]) >= 0.8
+
+
+def test_one_clip_a_class_gives_probabilities_near_the_accuracy(real_data):
+    train, test = split(real_data("utkinect"))
+    model = fs.ActionRecognizer().fit(first_clips(train, [1] * 10))
+    assert model.predict_proba(test).max(1).mean() == pytest.approx(model.score(test), abs=0.15)
+
+
+def test_rare_classes_are_not_drowned_by_common_ones(real_data):
+    train, test = split(real_data("kard"))
+    model = fs.ActionRecognizer().fit(first_clips(train, [1, 15] * 9))
+    assert model.score(test[np.isin(test.labels, model.classes_[::2])]) >= 0.9
+
+
+def test_windows_of_one_recording_do_not_vouch_for_each_other(real_data):
+    train, test = split(real_data("utkinect"))
+    model = fs.ActionRecognizer().fit(cut_windows(train, 1, 3))
+    poses = cut_windows(test, 1, 3)
+    assert model.predict_proba(poses).max(1).mean() == pytest.approx(model.score(poses), abs=0.05)
 
 
 def test_labels_keep_their_type_beside_unknown(actions):

@@ -96,6 +96,23 @@ def _few_shot_score(method, data, n_shots):
     return np.mean(scores)
 
 
+def unequal(sets, _):
+    """Every second class keeps only its first clips."""
+    header("Accuracy on rare / common classes, %", "1 clip a rare class", "3 clips")
+    for name, data in sets.items():
+        rare, cells = np.unique(data.labels)[::2], []
+        for n_kept in (1, 3):
+            shares = []
+            for train, test in folds(data):
+                cut = [np.flatnonzero(train.labels == label)[n_kept:] for label in rare]
+                kept = train[np.delete(np.arange(len(train)), np.concatenate(cut))]
+                is_right = fs.ActionRecognizer().fit(kept).predict(test) == test.labels
+                is_rare = np.isin(test.labels, rare)
+                shares.append([is_right[is_rare].mean(), is_right[~is_rare].mean()])
+            cells.append(" / ".join(f"{100 * share:.1f}" for share in np.mean(shares, axis=0)))
+        row(name, *cells)
+
+
 def turned(clip, angle, axes=(0, 2)):
     matrix = np.eye(3)
     matrix[np.ix_(axes, axes)] = [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
@@ -235,7 +252,7 @@ def parts(sets, _):
 
 TABLES = {
     table.__name__.replace("_", "-"): table
-    for table in (headline, papers, few_shot, robustness, confidence, size, parts)
+    for table in (headline, papers, few_shot, unequal, robustness, confidence, size, parts)
 }
 
 

@@ -16,7 +16,10 @@ PENALTY = 0.1
 MOST_AT_ONCE = 2048  # rows that are solved exactly
 BLOCK_ROWS = 1024
 N_PASSES = 4
+RARITY = 2  # a class of n rows scores about n / (n + RARITY) of what a large one would
+_N_RUNS = 4
 _USUAL_SHARPNESS = 10.0
+_ONE_SHOT_SHARPNESS = 18.0  # where no row can be held out; scores are then low and close
 
 Rows = Callable[[np.ndarray], np.ndarray]
 
@@ -55,11 +58,17 @@ def fill_scores(weights: np.ndarray, row: np.ndarray, scores: np.ndarray) -> Non
 
 
 @piece
-def to_probabilities(scores: np.ndarray, sharpness: float) -> float:
-    """Turn scores into probabilities, in place, and return the best score, kept within 0 to 1."""
-    best, summed = scores[0], 0.0
+def best_score(scores: np.ndarray) -> float:
+    best = scores[0]
     for index in range(len(scores)):
         best = max(best, scores[index])
+    return best
+
+
+@piece
+def to_probabilities(scores: np.ndarray, sharpness: float) -> float:
+    """Turn scores into probabilities, in place, and return the best score, kept within 0 to 1."""
+    best, summed = best_score(scores), 0.0
     for index in range(len(scores)):
         scores[index] = math.exp(sharpness * (scores[index] - best))
         summed += scores[index]
@@ -69,21 +78,35 @@ def to_probabilities(scores: np.ndarray, sharpness: float) -> float:
 
 
 def fit_linear(
-    rows_at: Rows, codes: np.ndarray, n_classes: int, rng: np.random.Generator
+    rows_at: Rows,
+    codes: np.ndarray,
+    n_classes: int,
+    rng: np.random.Generator,
+    *,
+    in_runs: bool = False,
 ) -> tuple[Linear, np.ndarray]:
     """Regress each class's indicator on the float32 rows that `rows_at(indices)` makes.
 
-    Also returns the best scores of some rows while they were left out of the fit.
+    Ridge shrinks the scores of rare classes most, so their weights are scaled up to make amends.
+
+    Also returns the best scores of some rows while they were left out of the fit. With `in_runs`,
+    neighbouring rows of a class are near copies, as windows are, so they are left out together.
     """
+    places = _places_in_class(codes) if in_runs else None
     if len(codes) <= MOST_AT_ONCE:
         weights, scores = _solve_at_once(
-            rows_at(np.arange(len(codes))), _indicators(codes, n_classes)
+            rows_at(np.arange(len(codes))), _indicators(codes, n_classes), places
         )
         checked = codes
     else:
-        weights, scores, checked = _solve_in_blocks(rows_at, codes, n_classes, rng)
+        blocks = _deal_blocks(len(codes), places, rng)
+        weights, scores = _solve_in_blocks(rows_at, codes, n_classes, blocks, rng)
+        checked = codes[blocks[0]]
+    counts = np.bincount(codes)
+    gains = _class_gains(counts)
+    weights, scores = weights * gains[:, None], scores * gains
     # Left out, the only row of a class cannot be got right, which says nothing about new rows.
-    is_fair = np.bincount(codes)[checked] > 1
+    is_fair = counts[checked] > 1
     sharpness = _calibrate(scores[is_fair], checked[is_fair])
     return Linear(aligned_copy(weights), sharpness), scores[is_fair].max(1)
 
@@ -97,28 +120,62 @@ def _indicators(codes: np.ndarray, n_classes: int) -> np.ndarray:
     return (codes[:, None] == np.arange(n_classes)).astype(np.float32)
 
 
+def _class_gains(counts: np.ndarray) -> np.ndarray:
+    """1 for a class at least half as large as the largest, and more for a rarer one."""
+    gains = 1 + RARITY / np.minimum(counts, counts.max() / 2)
+    return (gains / gains.min()).astype(np.float32)
+
+
+def _places_in_class(codes: np.ndarray) -> np.ndarray:
+    """How far through the rows of its class each row comes, between 0 and 1."""
+    counts = np.bincount(codes)
+    ranks = np.argsort(np.argsort(codes, kind="stable")) - (counts.cumsum() - counts)[codes]
+    return (ranks + 0.5) / counts[codes]
+
+
 def _inverse_gram(rows: np.ndarray) -> np.ndarray:
     gram = rows @ rows.T
     gram.flat[:: len(gram) + 1] += PENALTY
     return np.linalg.inv(gram)
 
 
-def _solve_at_once(rows: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weights, and each row's leave-one-out scores."""
+def _solve_at_once(
+    rows: np.ndarray, targets: np.ndarray, places: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, and each row's scores when left out: alone, or with those of like `places`."""
     inverse = _inverse_gram(rows)
     duals = inverse @ targets
-    return duals.T @ rows, targets - duals / inverse.diagonal()[:, None]
+    errors = duals / inverse.diagonal()[:, None]
+    if places is not None:
+        for number in range(_N_RUNS):
+            run = np.flatnonzero((places * _N_RUNS).astype(int) == number)
+            errors[run] = np.linalg.solve(inverse[np.ix_(run, run)], duals[run])
+    return duals.T @ rows, targets - errors
+
+
+def _deal_blocks(
+    n_rows: int, places: np.ndarray | None, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Random blocks of rows. Given `places`, the first holds the opening run of each class."""
+    n_blocks = -(-n_rows // BLOCK_ROWS)
+    if places is None:
+        return np.array_split(rng.permutation(n_rows), n_blocks)
+    first, rest = np.split(np.argsort(places, kind="stable"), [n_rows // n_blocks])
+    return [first, *np.array_split(rng.permutation(rest), n_blocks - 1)]
 
 
 def _solve_in_blocks(
-    rows_at: Rows, codes: np.ndarray, n_classes: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Block coordinate ascent on the dual: the weights, and held-out scores with their classes.
+    rows_at: Rows,
+    codes: np.ndarray,
+    n_classes: int,
+    blocks: list[np.ndarray],
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Block coordinate ascent on the dual: the weights, and held-out scores of block 0.
 
     Each step solves one block exactly, given the others, and rows are made afresh for it. So time
     is linear in the rows, and memory is one block's Gram matrix per block.
     """
-    blocks = np.array_split(rng.permutation(len(codes)), -(-len(codes) // BLOCK_ROWS))
     inverses: dict[int, np.ndarray] = {}
     duals = np.zeros((len(codes), n_classes), np.float32)
     weights = np.zeros((n_classes, rows_at(blocks[0][:1]).shape[1]), np.float32)
@@ -145,7 +202,7 @@ def _solve_in_blocks(
         averages.append(average)
     progress.report("fitting", N_PASSES * len(blocks), N_PASSES * len(blocks))
     held_out = rows_at(blocks[0]) @ averages[N_PASSES // 2 - 1].T
-    return np.mean(averages[N_PASSES // 2 :], axis=0), held_out, codes[blocks[0]]
+    return np.mean(averages[N_PASSES // 2 :], axis=0), held_out
 
 
 def _calibrate(scores: np.ndarray, codes: np.ndarray) -> float:
@@ -153,6 +210,8 @@ def _calibrate(scores: np.ndarray, codes: np.ndarray) -> float:
 
     A prior holds it near the usual value when there are few rows, or no mistakes to learn from.
     """
+    if not len(codes):
+        return _ONE_SHOT_SHARPNESS
     behind = (scores - scores.max(1, keepdims=True)).astype(np.float32)
     own = behind[np.arange(len(codes)), codes].sum()
 

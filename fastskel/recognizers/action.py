@@ -22,10 +22,19 @@ from ..features.descriptor import (
     restore_descriptor,
 )
 from ..features.heading import AXES
-from ..learners.ridge import Linear, fill_scores, fit_linear, restore_linear, to_probabilities
+from ..learners.ridge import (
+    Linear,
+    best_score,
+    fill_scores,
+    fit_linear,
+    restore_linear,
+    to_probabilities,
+)
 from .base import ClipClassifier
 
-_USUAL_CONFIDENCE = 0.5  # with one clip a class, where none can be held out
+_LEAST_THRESHOLD = 0.2  # with a clip or two a class, held-out scores are absent or far too low
+_TAIL = 0.1  # scores this near to 0 or 1, or beyond, are squeezed
+_CLIPS_FOR_CENTRE = 20  # the centre of fewer clips counts less
 
 
 class ActionModel(NamedTuple):
@@ -39,6 +48,13 @@ def workspace_size(model: ActionModel, n_frames: int) -> int:
 
 
 @piece
+def _as_confidence(score: float) -> float:
+    """The score, kept between 0 and 1 without the ties that clipping would make."""
+    inside = min(max(score, _TAIL), 1 - _TAIL)
+    return inside + (score - inside) / (1 + abs(score - inside) / _TAIL)
+
+
+@piece
 def classify(
     model: ActionModel, clip: np.ndarray, probabilities: np.ndarray, work: np.ndarray
 ) -> float:
@@ -46,7 +62,9 @@ def classify(
     features, work = carve(work, model.descriptor.centre.shape)
     describe(model.descriptor, clip, features, work)
     fill_scores(model.linear.weights, features, probabilities)
-    return to_probabilities(probabilities, model.linear.sharpness)
+    confidence = _as_confidence(best_score(probabilities))
+    to_probabilities(probabilities, model.linear.sharpness)
+    return confidence
 
 
 @kernel
@@ -76,7 +94,7 @@ class ActionRecognizer(ClipClassifier):
         n_jobs: threads; by default, every core this process may use.
 
     Attributes:
-        threshold_: half the median confidence of training clips while they were held out.
+        threshold_: half the median best score of held-out training clips, and at least 0.2.
         model_: the fitted arrays.
     """
 
@@ -123,16 +141,19 @@ class ActionRecognizer(ClipClassifier):
         thread_count(self.n_jobs)
         rng = random_generator(self.random_state)
         descriptor = learn_descriptor(batch, self.skeleton_, self.vertical, rng, self.n_jobs, codes)
+        # The mean of a few clips is mostly those clips, and taking it off leaves little to learn.
+        descriptor.centre[:] *= min(batch.n_clips / _CLIPS_FOR_CENTRE, 1) ** 0.5
         linear, held_out = fit_linear(
             lambda picks: describe_clips(descriptor, batch, picks, self.n_jobs),
             codes,
             len(self.classes_),
             rng,
+            in_runs=self.window_ is not None,
         )
         self.model_ = ActionModel(descriptor, linear)
         # Held-out clips are of people the model knows, so they score well above a stranger's.
-        usual = np.median(held_out) if len(held_out) else _USUAL_CONFIDENCE
-        self.threshold_ = float(np.clip(usual / 2, 0, 1))
+        usual = np.median(held_out) if len(held_out) else 0
+        self.threshold_ = float(np.clip(usual / 2, _LEAST_THRESHOLD, 1))
 
     def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
         model = self.model_
