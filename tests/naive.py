@@ -1,6 +1,10 @@
 """Plain, slow formulas that the kernels are tested against."""
 
+import itertools
+
 import numpy as np
+
+# Mean3DJ and the forest
 
 
 def fill_gaps(clip):
@@ -56,3 +60,126 @@ def forest_probabilities(trees, row):
             ]
         votes.append(leaves[~link])
     return np.mean(votes, axis=0)
+
+
+# Hidden Markov models, by listing every path
+
+
+def path_probabilities(start, transitions, emissions, symbols):
+    """Every path of states, and its probability together with the symbols."""
+    paths = np.array(list(itertools.product(range(len(start)), repeat=len(symbols))))
+    moving = transitions[paths[:, :-1], paths[:, 1:]].prod(axis=1)
+    return paths, start[paths[:, 0]] * moving * emissions[paths, symbols].prod(axis=1)
+
+
+def log_forward_backward(start, transitions, emissions, symbols):
+    """Log-likelihood, posteriors and expected transitions, by the textbook recursions."""
+    with np.errstate(divide="ignore"):
+        start, moves, emitted = np.log(start), np.log(transitions), np.log(emissions.T[symbols])
+    alphas, betas = [start + emitted[0]], [np.zeros(len(start))]
+    for step in range(1, len(symbols)):
+        alphas.append(np.logaddexp.reduce(alphas[-1][:, None] + moves, axis=0) + emitted[step])
+        betas.append(np.logaddexp.reduce(moves + emitted[-step] + betas[-1], axis=1))
+    alphas, betas = np.array(alphas), np.array(betas[::-1])
+    score = np.logaddexp.reduce(alphas[-1])
+    pairs = alphas[:-1, :, None] + moves + (emitted + betas)[1:, None, :]
+    return score, np.exp(alphas + betas - score), np.exp(pairs - score).sum(axis=0)
+
+
+# k-means
+
+
+def squared_distances(rows, centres):
+    return np.square(rows.astype(float)[:, None] - centres.astype(float)).sum(2)
+
+
+def lloyd(rows, centres, n_iter):
+    """Centres and labels after `n_iter` updates, for starts from which no cluster empties."""
+    for _ in range(n_iter):
+        labels = squared_distances(rows, centres).argmin(1)
+        means = [rows[labels == cluster].mean(0, dtype=float) for cluster in range(len(centres))]
+        centres = np.array(means, rows.dtype)
+    return centres, squared_distances(rows, centres).argmin(1)
+
+
+def greedy_plus_plus(rows, n_clusters, rng):
+    """Indices of starting centres, with a fresh draw for each."""
+    distances, chosen = squared_distances(rows, rows), [rng.integers(len(rows))]
+    while len(chosen) < n_clusters:
+        closest = distances[chosen].min(0)
+        trials = rng.choice(len(rows), 2 + int(np.log(n_clusters)), p=closest / closest.sum())
+        chosen.append(trials[np.minimum(closest, distances[trials]).sum(1).argmin()])
+    return chosen
+
+
+# Transforms, by their defining sums along the last axis
+
+
+def rfft(x):
+    n = x.shape[-1]
+    return x @ np.exp(-2j * np.pi * (np.outer(np.arange(n), np.arange(n // 2 + 1)) % n) / n)
+
+
+def _cosines(n):
+    matrix = np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(n)) / n) * np.sqrt(2 / n)
+    matrix[:, 0] /= np.sqrt(2)
+    return matrix
+
+
+def dct(x):
+    return x @ _cosines(x.shape[-1])
+
+
+def idct(x):
+    return x @ _cosines(x.shape[-1]).T
+
+
+def haar(x, levels=np.inf):
+    if levels == 0 or x.shape[-1] == 1:
+        return x
+    paired = x.shape[-1] // 2 * 2
+    a, b = x[..., 0:paired:2] / np.sqrt(2), x[..., 1:paired:2] / np.sqrt(2)
+    approximation = np.concatenate([a + b, x[..., paired:]], -1)
+    return np.concatenate([haar(approximation, levels - 1), a - b], -1)
+
+
+def ihaar(x):
+    return x @ haar(np.eye(x.shape[-1])).T
+
+
+# Joint energy and window features
+
+
+def joint_energy(clip):
+    travelled = np.zeros(clip.shape[1])
+    for joint, track in enumerate(clip.astype(float).transpose(1, 0, 2)):
+        seen = track[~np.isnan(track).any(axis=1)]
+        travelled[joint] = np.linalg.norm(np.diff(seen, axis=0), axis=1).sum()
+    return travelled / (travelled.sum() or 1)
+
+
+def window_groups(frames, torso):
+    """The groups of one joint's (window, dims) positions, by name."""
+    n = np.arange(len(frames))
+    cosines = np.cos(np.pi * n[:, None] * (n + 0.5) / len(n))
+    spectrum = np.exp(-2j * np.pi * n[: len(n) // 2 + 1, None] * n / len(n)) @ frames
+    return {
+        "haar": haar(frames.T),
+        "dct": (cosines / np.linalg.norm(cosines, axis=1, keepdims=True) @ frames).T,
+        "magnitude": np.abs(spectrum).T,
+        "phase": np.angle(spectrum.round(12) + 0).T,
+        "torso": (frames - torso).T,
+        "covariance": np.cov(frames.T)[np.triu_indices(frames.shape[1])],
+        "displacement": frames[1] - frames[0],
+        "range": np.ptp(frames, axis=0),
+    }
+
+
+def window_features(clip, window, step, torso):
+    clip, rows = clip.astype(float), []
+    for start in range(0, len(clip) - window + 1, step):
+        frames = clip[start : start + window]
+        centre = frames[:, torso].mean(axis=1)
+        groups = [window_groups(track, centre) for track in frames.transpose(1, 0, 2)]
+        rows.append(np.concatenate([part.ravel() for each in groups for part in each.values()]))
+    return np.array(rows)

@@ -1,6 +1,6 @@
 import pickle
 
-import naive_hmm
+import naive
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -47,7 +47,7 @@ def test_probabilities_follow_the_textbook_forward_pass(n_frames):
     shortfall = np.maximum(min(n_frames, model.n_states_) - 1 - np.arange(model.n_states_), 0)
     scores = []
     for staying, emissions in zip(state["staying"], state["emissions"], strict=True):
-        score, posteriors, _ = naive_hmm.log_forward_backward(
+        score, posteriors, _ = naive.log_forward_backward(
             *left_to_right(staying), emissions, symbols
         )
         scores.append(score + np.log(posteriors[-1] @ np.exp(-inference.END_PENALTY * shortfall)))

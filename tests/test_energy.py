@@ -1,4 +1,4 @@
-import naive_windows
+import naive
 import numpy as np
 import pytest
 from hypothesis import given
@@ -21,7 +21,7 @@ def test_energy_follows_its_formula(n_frames, n_joints, n_dims, missing):
         rng.random(clip.size - n_dims) < missing, np.nan, clip.flat[n_dims:]
     )
     found = fs.joint_energy([clip[:1], clip])
-    assert_allclose(found, [np.zeros(n_joints), naive_windows.joint_energy(clip)], rtol=1e-5)
+    assert_allclose(found, [np.zeros(n_joints), naive.joint_energy(clip)], rtol=1e-5)
 
 
 @pytest.mark.parametrize("alpha", [-0.5, 0, 0.372, 1])

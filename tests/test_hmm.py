@@ -1,6 +1,6 @@
 import pickle
 
-import naive_hmm
+import naive
 import numpy as np
 import pytest
 from hypothesis import given
@@ -29,7 +29,7 @@ def test_against_all_paths(seed, n_states, length, zeros):
     rng = np.random.default_rng(seed)
     parameters, symbols = random_parameters(rng, n_states, 3, zeros), rng.integers(3, size=length)
     model = fs.DiscreteHMM.from_parameters(*parameters)
-    paths, joint = naive_hmm.path_probabilities(*parameters, symbols)
+    paths, joint = naive.path_probabilities(*parameters, symbols)
     assert_allclose(np.exp(model.score_samples([symbols])), joint.sum())
     (score,), (path,) = model.decode([symbols])
     assert_allclose([np.exp(score), *joint[(paths == path).all(axis=1)]], joint.max())
@@ -39,7 +39,7 @@ def test_against_all_paths(seed, n_states, length, zeros):
 
 def require_textbook_step(parameters, sequences):
     model = fs.DiscreteHMM.from_parameters(*parameters, n_iter=1, smoothing=0)
-    results = [naive_hmm.log_forward_backward(*parameters, each) for each in sequences]
+    results = [naive.log_forward_backward(*parameters, each) for each in sequences]
     scores, posteriors, moves = zip(*results, strict=True)
     assert_allclose(model.score_samples(sequences), scores, rtol=1e-10)
     assert_allclose(np.vstack(model.predict_proba(sequences)), np.vstack(posteriors), atol=1e-7)

@@ -1,6 +1,6 @@
 import pickle
 
-import naive_kmeans as naive
+import naive
 import numpy as np
 import pytest
 from hypothesis import given

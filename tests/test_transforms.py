@@ -1,4 +1,4 @@
-import naive_transforms as naive
+import naive
 import numpy as np
 import pytest
 from hypothesis import given

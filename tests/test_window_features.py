@@ -1,4 +1,4 @@
-import naive_windows
+import naive
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,7 +15,7 @@ def random_clip(*shape):
 @given(st.integers(2, 17), st.integers(0, 16), st.integers(0, 70), st.integers(2, 3))
 def test_every_group_follows_its_formula(window, overlap, extra, n_dims):
     overlap, clip = min(overlap, window - 1), random_clip(window + extra, 2, n_dims)
-    wanted = naive_windows.window_features(clip, window, window - overlap, [0, 1])
+    wanted = naive.window_features(clip, window, window - overlap, [0, 1])
     assert_allclose(fs.window_features(clip, window, overlap), wanted, atol=2e-4)
 
 
@@ -24,7 +24,7 @@ def test_the_skeleton_names_the_torso(name, torso):
     clip = random_clip(9, len(fs.Skeleton.named(name)), 3)
     found = fs.window_features(clip, skeleton=name)
     assert found.shape == (2, 114 * clip.shape[1])
-    assert_allclose(found, naive_windows.window_features(clip, 8, 1, torso), atol=2e-4)
+    assert_allclose(found, naive.window_features(clip, 8, 1, torso), atol=2e-4)
 
 
 def test_inactive_and_unseen_joints_are_zero():

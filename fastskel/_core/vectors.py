@@ -182,19 +182,6 @@ def lane(e: Emitter, vector: Any, index: Any) -> Any:
     return e.builder.extract_element(vector, e.cast(index, 1))
 
 
-@primitive(lambda vector, dtype: Vector(dtype.instance_type, vector.count))
-def convert(e: Emitter, vector: Any, dtype: Any) -> Any:
-    """Signed integers to floats, or floats to integers by truncation."""
-    instruction = e.builder.sitofp if _is_float(e.result) else e.builder.fptosi
-    return instruction(vector, e.context.get_value_type(e.result))
-
-
-@primitive(lambda vector, dtype: Vector(dtype.instance_type))
-def reinterpret(e: Emitter, vector: Any, dtype: Any) -> Any:
-    """The same bits as another type."""
-    return e.builder.bitcast(vector, e.context.get_value_type(e.result))
-
-
 @primitive(_common_vector)
 def fma(e: Emitter, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the CPU can."""

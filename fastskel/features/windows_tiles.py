@@ -25,7 +25,6 @@ from .._core.vectors import (
     store,
 )
 
-GROUPS = ("haar", "dct", "magnitude", "phase", "torso", "covariance", "displacement", "range")
 OUTPUTS_AT_ONCE = 12  # `multiply` needs a multiple of this many outputs
 _ROUNDING = 2e-7  # of a Fourier coefficient, relative to the window's length times its range
 
