@@ -1,7 +1,7 @@
 import copy
 import pickle
 
-import naive_recognizer as naive
+import naive
 import numpy as np
 import pytest
 from hypothesis import given
