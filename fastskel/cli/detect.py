@@ -8,16 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .._core.text import table
 from ..data.dataset import Dataset, Segment
 from ..detection.detector import ActionDetector
 from ..detection.stream import Stream
-from ..formats.keypoints import _MISSHAPEN, _format, _recording
+from ..formats.keypoints import read_frame
 from ..formats.labels import spreadsheet_text
-from ..formats.missing import coordinates
-from ..formats.nesting import poses_in
 from ..models import load_model
 from . import console, reading
 
@@ -107,14 +103,15 @@ def _run_live(args: argparse.Namespace, model: ActionDetector) -> None:
 
 def _pushed_lines(stream: Stream, model: ActionDetector) -> Iterator[list[Segment]]:
     """What each line of standard input finishes. A bad line counts as a missing frame."""
+    shape = model.n_joints_, model.n_dims_
     lines = iter(lambda: sys.stdin.buffer.readline(_LONGEST_LINE), b"")
     for number, line in enumerate(lines, 1):
         try:
             if len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
                 next((rest for rest in lines if rest.endswith(b"\n")), None)
                 raise ValueError(f"it is longer than {_LONGEST_LINE:,} bytes")
-            finished = stream.push(_pose(json.loads(line), model))
-        except _MISSHAPEN as error:
+            finished = stream.push(read_frame(line, shape, model.skeleton_, model.intake_))
+        except ValueError as error:
             console.say(f"line {number} counts as a missing frame: {error}")
             finished = stream.push(None)
         yield finished
@@ -151,27 +148,3 @@ def _events(stream: Stream, pushes: Iterable[list[Segment]]) -> Iterator[tuple[s
 
 def _is_same_action(one: Segment, other: Segment) -> bool:
     return one.label == other.label and one.start < other.stop and other.start < one.stop
-
-
-def _pose(content: Any, model: ActionDetector) -> np.ndarray | None:
-    """One frame's JSON, in any layout that files may have, as the stream takes it."""
-    people = poses_in(content)
-    if len(people) > 1:
-        raise ValueError(f"it has {len(people)} people, but a stream follows one")
-    if not people:
-        return None
-    intake, parsed = model.intake_, _recording(Path("-"), _format([content]), people)
-    n_joints = len(intake.source) if intake else model.n_joints_
-    values = parsed.values[0]
-    pose = values.reshape(n_joints, -1) if values.ndim == 1 else values
-    least = parsed.min_rating
-    if intake and intake.min_visibility is not None:
-        least = intake.min_visibility
-    n_dims = intake.source_dims if intake else model.n_dims_
-    if parsed.coords is None and least is not None and pose.shape[1] == n_dims + 1:
-        parsed.coords = "xyz"[:n_dims] + "c"
-    parsed.values = pose[None]
-    clip, _ = coordinates(parsed, least)
-    if parsed.skeleton is not None:
-        [clip] = Dataset([clip], skeleton=parsed.skeleton).clips_for(model.skeleton_, intake)
-    return clip[0]

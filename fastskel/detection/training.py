@@ -49,8 +49,7 @@ def learn_voter(
     moved, lengths = motions(reel.frames, samples, descriptor.body.unit), np.diff(samples)[:, 0]
     usual_motion = _medians(moved, codes)
     schedule = _schedule(lengths)
-    is_cyclic = _medians(_likeness_of_parts(descriptor, reel, n_jobs), reel.codes) > CYCLIC
-    pauses = np.where(is_cyclic, PAUSE * _medians(lengths, codes), 0)
+    pauses = _pauses(descriptor, reel, reach, n_jobs)
 
     n_windows = max(LEAST_WINDOWS, WINDOWS_PER_SPAN * len(reel.spans))
     staged = stage(reel, reach, usual_motion < POSE_MOTION, rng)
@@ -83,6 +82,14 @@ def _describe_windows(
     # Windows are packed as every other clip; the clips between them are never picked.
     batch = Packed(frames, windows.ravel())
     return describe_clips(descriptor, batch, np.arange(len(windows)) * 2, n_jobs)
+
+
+def _pauses(descriptor: Descriptor, reel: Reel, reach: int, n_jobs: int | None) -> np.ndarray:
+    """The lull that each class outlasts: none, unless its spans repeat a movement."""
+    lengths = _medians(np.diff(reel.spans)[:, 0], reel.codes)
+    likeness = _medians(_likeness_of_parts(descriptor, reel, n_jobs), reel.codes)
+    is_cyclic = (likeness > CYCLIC) | (lengths >= 2 * reach)
+    return np.where(is_cyclic, np.minimum(PAUSE * lengths, reach), 0)
 
 
 def _likeness_of_parts(descriptor: Descriptor, reel: Reel, n_jobs: int | None) -> np.ndarray:

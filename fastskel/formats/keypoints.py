@@ -1,5 +1,6 @@
 """JSON from pose estimators: OpenPose, AlphaPose, and lists of landmarks as from MediaPipe."""
 
+import json
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -7,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..data.dataset import Dataset
+from ..data.intake import Intake
 from ..data.layouts import LAYOUTS
 from ..data.skeleton import Skeleton
 from .guess import name_joints
 from .header import RATINGS
+from .missing import coordinates
 from .nesting import FRAME_KEYS, Clip, clips_in, holistic_pose, poses_in
 from .people import Crowd
 from .recording import (
@@ -59,6 +63,40 @@ def read_json(source: Source, reading: Reading) -> Recording:
     for take, known in zip(recording.takes, facts, strict=True):
         take.label, take.subject = known.get("label"), known.get("subject")
     return recording
+
+
+def read_frame(
+    text: bytes, shape: tuple[int, int], skeleton: Skeleton | None, intake: Intake | None
+) -> np.ndarray | None:
+    """The pose in one frame of JSON, or None for nobody, for a model with these attributes."""
+    n_joints, n_dims = (len(intake.source), intake.source_dims) if intake else shape
+    try:
+        content = json.loads(text)
+        people = poses_in(content)
+        if len(people) > 1:
+            raise ValueError(f"it has {len(people)} people, but a stream follows one")
+        if not people:
+            return None
+        recording = _recording(Path("-"), _format([content]), people)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON ({error.msg}, column {error.pos + 1})") from None
+    except _MISSHAPEN as error:
+        raise ValueError(str(error)) from None
+    if recording.values.ndim == 2:
+        if recording.values.size % n_joints:
+            raise ValueError(f"its {recording.values.size} numbers are not {n_joints} joints")
+        recording.values = recording.values.reshape(1, n_joints, -1)
+    if not 2 <= recording.values.shape[2] <= 4:
+        raise ValueError(f"a joint has {recording.values.shape[2]} values")
+    least = recording.min_rating
+    if intake and intake.min_visibility is not None:
+        least = intake.min_visibility
+    if recording.coords is None and least is not None and recording.values.shape[2] == n_dims + 1:
+        recording.coords = "xyz"[:n_dims] + "c"
+    clip, _ = coordinates(recording, least)
+    if recording.skeleton is not None:
+        [clip] = Dataset([clip], skeleton=recording.skeleton).clips_for(skeleton, intake)
+    return clip[0]
 
 
 def _crowd(recording: Recording, members: np.ndarray, timeline: Timeline) -> Crowd | None:
