@@ -43,11 +43,13 @@ def test_table_json_csv_and_timeline(scene, capsys, tmp_path):
 def test_standard_input(scene, capsys, monkeypatch, encode):
     model, frames, command, _ = scene
     lines = [json.dumps(encode(pose)).encode() for pose in frames]
-    bad = [b"{oops", b"[[1, 2, 3]]", b"\xff", b"[" * 2**21, b'"text"']
+    bad = [b"{oops", b"[[1, 2, 3]]", b"\xff", b"[" * 2**21, b'"text"', b"[1, 2]"]
+    bad.append(json.dumps([1] * 20).encode())
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\n".join([*bad, *lines]))))
     assert main([*command, "-"]) == 0
     out, err = capsys.readouterr()
     assert err.count("counts as a missing frame") == len(bad) and "line 5 " in err
+    assert "not valid JSON" in err and "2 numbers are not 20 joints" in err
     events, stream = list(map(json.loads, out.splitlines())), model.stream()
     expected = [s for pose in [None] * len(bad) + [*frames] for s in stream.push(pose)]
     ends = [tuple(each.values())[2:] for each in events if each["event"] == "end"]

@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 import fastskel as fs
 from fastskel._core.archive import write_archive
 from fastskel._core.estimator import clone
+from fastskel._core.memory import aligned_empty
+from fastskel._core.vectors import LANES
 from fastskel.data.intake import Intake
-from fastskel.detection import offline, tracker
+from fastskel.detection import offline, pace, tracker
 from fastskel.detection.metrics import tally
+from fastskel.detection.votes import vote_workspace_size
 from fastskel.evaluation.detection import evaluate_detector, joined
 
 
@@ -93,6 +96,40 @@ def test_an_action_that_goes_on_is_one_action(clips):
     assert not any(map(stream.push, frames[:60])) and stream.current.label == "b"
     for found in (model.detect(frames), streamed(stream, frames[60:])):
         assert [each.label for each in found] == ["b"] and found[0].stop - found[0].start > 1950
+
+
+def test_spans_far_longer_than_an_action_outlast_a_lull():
+    wandering = np.random.default_rng(0).normal(size=(2, 200, 20, 3)).cumsum(1)
+    model = fs.ActionDetector(action_frames=20).fit(wandering, ["a", "b"])
+    assert model.voter_.pauses.tolist() == [20, 20]
+
+
+def test_pace_has_a_fixed_length_and_sees_only_the_frames_just_before():
+    frames = np.random.default_rng(0).standard_normal((200, 20, 3), np.float32).cumsum(0)
+    window = np.array([[150, 180]])
+    before = pace.paces(frames, window, 50, 1.0)
+    frames[: 150 - pace.half(30)] = frames[180:] = np.nan
+    assert (pace.paces(frames, window, 50, 1.0) == before).all()
+    frames[:150] = np.nan
+    assert (pace.paces(frames, window, 50, 1.0) != before).any()
+    odd = np.array([[0, 1], [0, 200], [10, 40], [170, 190], [199, 200]])
+    squares = (pace.paces(frames, odd, 50, 1.0) ** 2).sum(1)
+    np.testing.assert_allclose(squares, pace.PACE_SQUARED_LENGTH, rtol=1e-5)
+
+
+def test_a_stream_casts_the_votes_of_the_whole_recording(detector, recording):
+    frames, model = recording[0].copy(), detector._streaming().model
+    frames[300:400] = np.nan
+    voter, stream = model.voter, detector.stream()
+    windows = offline._place_windows(voter, offline.tracked_frames(frames), voter.hop)
+    votes = np.zeros((len(windows), 4))
+    offline._cast_votes(voter, frames, windows, votes, aligned_empty(vote_workspace_size(voter)))
+    latest, cast = stream._state[LANES:].view(np.float64)[:4], []  # it follows the clock
+    for frame in frames:
+        stream.push(frame)
+        cast.append(latest[3])
+    assert votes[:, 3].max() > 0.4
+    np.testing.assert_allclose(np.array(cast)[windows[:, 1] - 1], votes[:, 3], atol=1e-5)
 
 
 def test_survives_missing_frames_and_joints(detector, recording):
@@ -207,6 +244,14 @@ def test_any_votes_give_orderly_actions(cast, wait):
     assert bool(n_events) == any(score >= 0.4 for *_, score in cast)
 
 
+def test_a_cyclic_action_goes_on_through_weaker_votes():
+    stops = 40 + 2 * np.arange(500)
+    votes = np.array([(0, stop - 30, stop, 0.7 if stop % 100 else 1) for stop in stops], float)
+    rules = tracker.Rules(0.4, 2, 4, 60, np.array([10], np.float32))
+    windows, events = np.stack([stops, stops], 1), np.zeros((600, 4))
+    assert offline._track(rules, votes, windows, np.zeros(tracker.TABLE_SHAPE), events) == 1
+
+
 def test_tally_by_hand():
     truth = [("a", 0, 10), ("b", 20, 30), ("a", 40, 50)]
     found = [("a", 0, 5), ("a", 5, 10), ("a", 20, 30), ("a", 46, 50)]
@@ -225,7 +270,7 @@ def test_evaluation_joins_trimmed_clips_and_splits_one_recording(clips):
 
 def test_utkinect(real_data):
     report = evaluate_detector(fs.ActionDetector(), real_data("utkinect", cut=False))
-    assert report.detect.f1 >= 0.77 and report.stream.f1 >= 0.72
+    assert report.detect.f1 >= 0.8 and report.stream.f1 >= 0.72
     assert report.stream.median_delay <= 10
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from .._core.jit import inlined, piece
 from .._core.memory import carve, carve_as, flat, padded, view
 from ..data.clips import is_tracked
+from .pace import half
 from .tracker import TABLE_SHAPE, Rules, advance, finish, under_way
 from .votes import Voter, cast_vote, vote_workspace_size
 
@@ -42,8 +43,14 @@ class Streaming(NamedTuple):
 
 
 @piece
+def _lap(voter: Voter) -> int:
+    """The frames that a vote may look at."""
+    return voter.longest + half(voter.longest)
+
+
+@piece
 def state_size(model: LiveModel) -> int:
-    ring = 2 * model.voter.longest * model.n_joints * model.n_dims
+    ring = 2 * _lap(model.voter) * model.n_joints * model.n_dims
     return _HEAD_SIZE + padded(ring) + vote_workspace_size(model.voter)
 
 
@@ -66,12 +73,12 @@ def _head(state: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.nda
 @piece
 def push(model: LiveModel, state: np.ndarray, frame: np.ndarray, events: np.ndarray) -> int:
     """At most one window is described, so no frame takes much longer than another."""
-    voter, hop = model.voter, model.rules.hop
+    voter, hop, lap = model.voter, model.rules.hop, _lap(model.voter)
     clock, vote, table, state = _head(state)
-    ring, work = carve(state, (2 * voter.longest, model.n_joints, model.n_dims))
+    ring, work = carve(state, (2 * lap, model.n_joints, model.n_dims))
     # Each frame is kept twice, a lap apart, so that every window is one unbroken slice.
-    place = clock[_PUSHED] % voter.longest
-    source, first, second = flat(frame), flat(ring[place]), flat(ring[place + voter.longest])
+    place = clock[_PUSHED] % lap
+    source, first, second = flat(frame), flat(ring[place]), flat(ring[place + lap])
     for index in range(len(source)):
         first[index] = second[index] = source[index]
     now = clock[_PUSHED] = clock[_PUSHED] + 1
@@ -86,9 +93,9 @@ def push(model: LiveModel, state: np.ndarray, frame: np.ndarray, events: np.ndar
     clock[_TRACKED] += 1
     if clock[_TRACKED] % hop:
         return 0
-    length = min(voter.lengths[clock[_TRACKED] // hop % len(voter.lengths)], now - clock[_ARRIVAL])
-    stop = place + voter.longest + 1
-    cast_vote(voter, ring[stop - length : stop], now, vote, work)
+    stop, n_known = place + lap + 1, min(now - clock[_ARRIVAL], lap)
+    length = min(voter.lengths[clock[_TRACKED] // hop % len(voter.lengths)], n_known)
+    cast_vote(voter, ring[stop - n_known : stop], length, now, vote, work)
     return advance(model.rules, table, vote, now, events)
 
 

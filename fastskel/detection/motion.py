@@ -10,9 +10,15 @@ from ..data.clips import is_seen
 from ..features.tracks import seen_or_zero
 
 
-@piece
+@inlined
 def motion(window: np.ndarray, unit: float) -> float:
-    """How far a joint usually is from its mean place, in body radii; `unit` is a lone point's.
+    """The sway in body radii."""
+    return sway(window) / body_radius(window, unit)
+
+
+@piece
+def sway(window: np.ndarray) -> float:
+    """How far a joint usually is from its mean place; 0 if none is seen.
 
     Each offset is multiplied by the one before it, not by itself, so jitter averages out.
     """
@@ -32,14 +38,13 @@ def motion(window: np.ndarray, unit: float) -> float:
             previous = select(offsets == offsets, offsets, previous)
         n_readings += select(lane_index(window) < left, counts, 0)
     variance = total(products) * window.shape[2] / (total(n_readings) + 1e-9)
-    radius = _radius(window, len(window) - 1)
-    return math.sqrt(max(variance, 0.0)) / (radius if radius > 0 else unit)
+    return math.sqrt(max(variance, 0.0))
 
 
-@inlined
-def _radius(clip: np.ndarray, frame: int) -> float:
-    """The spread of the joints that are seen in a frame; NaN if there are none."""
-    variance = 0.0
+@piece
+def body_radius(clip: np.ndarray, unit: float) -> float:
+    """The spread of the joints that are seen in the last frame; `unit` for one point or none."""
+    frame, variance = len(clip) - 1, 0.0
     for axis in range(clip.shape[2]):
         n_seen, origin, summed, squared = 0, 0.0, 0.0, 0.0
         for joint in range(clip.shape[1]):
@@ -49,7 +54,7 @@ def _radius(clip: np.ndarray, frame: int) -> float:
                 offset = clip[frame, joint, axis] - origin
                 n_seen, summed, squared = n_seen + 1, summed + offset, squared + offset * offset
         variance += (squared - summed * summed / n_seen) / n_seen
-    return math.sqrt(variance)
+    return math.sqrt(variance) if variance > 0 else unit
 
 
 def motions(frames: np.ndarray, windows: np.ndarray, unit: float) -> np.ndarray:

@@ -35,12 +35,12 @@ def tracked_frames(frames: np.ndarray) -> np.ndarray:
 
 
 def _place_windows(voter: Voter, tracked: np.ndarray, hop: int) -> np.ndarray:
-    """(start, stop) rows, one for every `hop` tracked frames. None reaches over an absence."""
+    """(start, stop, arrival) rows, one for every `hop` tracked frames; none spans an absence."""
     is_arrival = np.diff(tracked, prepend=-np.inf) > voter.absence + 1
     arrivals = np.maximum.accumulate(np.where(is_arrival, tracked, 0))[hop - 1 :: hop]
     stops = tracked[hop - 1 :: hop] + 1
     lengths = voter.lengths[np.arange(1, len(stops) + 1) % len(voter.lengths)]
-    return np.stack([np.maximum(stops - lengths, arrivals), stops], axis=1)
+    return np.stack([np.maximum(stops - lengths, arrivals), stops, arrivals], axis=1)
 
 
 @kernel
@@ -48,8 +48,8 @@ def _cast_votes(
     voter: Voter, frames: np.ndarray, windows: np.ndarray, votes: np.ndarray, work: np.ndarray
 ) -> None:
     for row in range(len(windows)):
-        start, stop = windows[row, 0], windows[row, 1]
-        cast_vote(voter, frames[start:stop], stop, votes[row], work)
+        start, stop, arrival = windows[row, 0], windows[row, 1], windows[row, 2]
+        cast_vote(voter, frames[arrival:stop], stop - start, stop, votes[row], work)
 
 
 @kernel

@@ -20,12 +20,13 @@ REPORTED = MAX_EVENTS  # a further row, whose STOP is that of the latest report
 TABLE_SHAPE = (MAX_EVENTS + 1, 8)
 
 FAINT = 0.6  # of the least score: votes down to this still shape and extend a candidate
-STRONG = 0.8  # of a candidate's score: such a vote shows that the action was still going on
+STRONG = 0.85  # of a candidate's score: such a vote shows that the action was still going on
+STRONG_IF_CYCLIC = 0.6  # a wave is at its clearest only now and then
 JOINING = 0.15  # overlaps, as shares of the shorter span
 RIVALRY = 0.35
 MOST_STALE = 0.35  # the share of a vote that may lie in what is already reported
 OUTWARD = 1.5  # how much more a vote counts for an edge, the farther out it puts it
-PATIENCE = 0.15  # of a candidate's length
+PATIENCE = 0.13  # of a candidate's length
 
 
 class Rules(NamedTuple):
@@ -43,7 +44,7 @@ def advance(rules: Rules, table: np.ndarray, vote: np.ndarray, now: int, events:
         table[row, IDLE] += rules.hop
     is_fresh = table[REPORTED, STOP] - vote[START] <= MOST_STALE * _length(vote)
     if vote[SCORE] > FAINT * rules.min_score and is_fresh:
-        _gather(table[_row_for(rules, table, vote)], vote, now)
+        _gather(rules, table[_row_for(rules, table, vote)], vote, now)
     return _report(rules, table, events)
 
 
@@ -90,7 +91,7 @@ def _row_for(rules: Rules, table: np.ndarray, vote: np.ndarray) -> int:
 
 
 @piece
-def _gather(candidate: np.ndarray, vote: np.ndarray, now: int) -> None:
+def _gather(rules: Rules, candidate: np.ndarray, vote: np.ndarray, now: int) -> None:
     """Move each edge to a weighted mean of the votes for it.
 
     Weights grow outwards, so an action that goes on and on keeps its start and drags its stop.
@@ -102,7 +103,8 @@ def _gather(candidate: np.ndarray, vote: np.ndarray, now: int) -> None:
         move = offset * pull / (pull + candidate[held])
         candidate[edge] += move
         candidate[held] = (candidate[held] + pull) * math.exp(-outward * move / _length(vote))
-    is_strong = vote[SCORE] >= STRONG * candidate[SCORE]
+    is_cyclic = rules.pauses[int(vote[LABEL])] > 0
+    is_strong = vote[SCORE] >= (STRONG_IF_CYCLIC if is_cyclic else STRONG) * candidate[SCORE]
     ended = max(vote[STOP], candidate[STOP]) if is_strong else candidate[STOP]
     candidate[IDLE] = min(candidate[IDLE], now - ended)
     candidate[SCORE] = max(candidate[SCORE], vote[SCORE])

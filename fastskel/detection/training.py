@@ -8,6 +8,7 @@ from ..data.skeleton import Skeleton
 from ..data.windows import window_length
 from ..features.descriptor import Descriptor, describe_clips, learn_descriptor
 from .motion import motions
+from .pace import PACE_SIZE, PACE_SQUARED_LENGTH, paces
 from .reel import Reel, stage
 from .solver import fit_intervals
 from .votes import LONGEST_WINDOW, SHORTEST_WINDOW, Voter
@@ -55,12 +56,18 @@ def learn_voter(
     staged = stage(reel, reach, usual_motion < POSE_MOTION, rng)
     reel = reel.followed_by(staged) if reel.has_background else staged
     windows = _draw_windows(reel, reach, schedule, n_windows, rng)
+    longest, to_unit_length = int(schedule.max()), (1 + PACE_SQUARED_LENGTH) ** -0.5
+    pace = paces(reel.frames, windows, longest, descriptor.body.unit)
 
     def rows_at(picks: np.ndarray) -> np.ndarray:
-        return _describe_windows(descriptor, reel.frames, windows[picks], n_jobs)
+        rows = _describe_windows(descriptor, reel.frames, windows[picks], n_jobs)
+        rows = np.hstack([rows, pace[picks]])
+        rows *= to_unit_length
+        return rows
 
     targets = _targets(reel, windows, reach, n_classes)
-    weights = fit_intervals(rows_at, targets, len(descriptor.centre), rng)
+    weights = fit_intervals(rows_at, targets, len(descriptor.centre) + PACE_SIZE, rng)
+    weights *= to_unit_length
     weights[n_classes:] *= TRIM
     usual = float(np.median(lengths))
     return Voter(
@@ -69,7 +76,7 @@ def learn_voter(
         least_motion=(STILL * usual_motion).astype(np.float32),
         durations=np.array([_durations(lengths[codes == c]) for c in range(n_classes)], np.float32),
         lengths=schedule,
-        longest=int(schedule.max()),
+        longest=longest,
         hop=max(2, round(usual / HOPS_PER_ACTION)),
         absence=max(5, round(usual / 2)),
         pauses=pauses.astype(np.float32),

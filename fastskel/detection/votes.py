@@ -19,6 +19,7 @@ from ..features.descriptor import (
 )
 from ..learners.ridge import fill_scores
 from .motion import motion
+from .pace import PACE_SIZE, PACE_WORKSPACE, fill_pace
 
 LABEL, START, STOP, SCORE = range(4)
 SHORTEST_WINDOW, LONGEST_WINDOW = 3, 1024
@@ -27,7 +28,7 @@ MOST_TRIMMED = 0.4  # of a window, at either end
 
 class Voter(NamedTuple):
     descriptor: Descriptor
-    weights: np.ndarray  # float32 (classes + 2, features): scores, then the shares to trim
+    weights: np.ndarray  # float32 (classes + 2, features + pace): scores, then the shares to trim
     least_motion: np.ndarray  # float32 (classes,): a window that moves less is not of the class
     durations: np.ndarray  # float32 (classes, 2): the shortest and longest usual window
     lengths: np.ndarray  # int32: the lengths that windows take in turn
@@ -46,7 +47,8 @@ def restore_voter(saved: Saved, n_classes: int, n_joints: int, n_dims: int) -> V
     lengths = saved.array("lengths", np.int32, (None,), SHORTEST_WINDOW, longest)
     if not len(lengths):
         raise ValueError("lengths is empty")
-    weights = saved.array("weights", np.float32, (n_classes + 2, len(descriptor.centre)), -1e6, 1e6)
+    shape = (n_classes + 2, len(descriptor.centre) + PACE_SIZE)
+    weights = saved.array("weights", np.float32, shape, -1e6, 1e6)
     return Voter(
         descriptor,
         aligned_copy(weights),
@@ -64,24 +66,26 @@ def restore_voter(saved: Saved, n_classes: int, n_joints: int, n_dims: int) -> V
 def vote_workspace_size(voter: Voter) -> int:
     n_outputs, n_features = voter.weights.shape
     for_descriptor = descriptor_workspace_size(voter.descriptor, voter.longest)
-    return padded(n_outputs) + n_features + for_descriptor
+    return padded(n_outputs) + n_features + max(for_descriptor, PACE_WORKSPACE)
 
 
 @piece
 def cast_vote(
-    voter: Voter, window: np.ndarray, stop: int, vote: np.ndarray, work: np.ndarray
+    voter: Voter, frames: np.ndarray, length: int, stop: int, vote: np.ndarray, work: np.ndarray
 ) -> None:
-    """Fill `vote` for the checked frames that end at frame `stop`. A score of 0 abstains."""
-    length, n_classes = len(window), len(voter.least_motion)
+    """Fill `vote` for the last `length` of checked frames that end at `stop`. Score 0 abstains."""
+    window, n_classes = frames[len(frames) - length :], len(voter.least_motion)
+    unit, n_described = voter.descriptor.body.unit, len(voter.descriptor.centre)
     vote[SCORE] = 0
-    moved, is_still = motion(window, voter.descriptor.body.unit), True
+    moved, is_still = motion(window, unit), True
     for label in range(n_classes):
         is_still &= moved < voter.least_motion[label]
     if is_still or length < SHORTEST_WINDOW:
         return
     outputs, work = carve(work, (n_classes + 2,))
-    features, work = carve(work, voter.descriptor.centre.shape)
-    describe(voter.descriptor, window, features, work)
+    features, work = carve(work, (n_described + PACE_SIZE,))
+    describe(voter.descriptor, window, features[:n_described], work)
+    fill_pace(frames, length, voter.longest, unit, features[n_described:], work)
     fill_scores(voter.weights, features, outputs)
     for label in range(n_classes):
         if outputs[label] > vote[SCORE] and moved >= voter.least_motion[label]:
