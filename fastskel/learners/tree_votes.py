@@ -123,7 +123,7 @@ def block_rows(n_rows: int, n_features: int) -> int:
 
     As many as stay in the second-level cache, while leaving several blocks for the threads.
     """
-    return max(1, min(64, 2048 // n_features, n_rows // (8 * SWEEP_ROWS))) * SWEEP_ROWS
+    return max(1, min(16, 2048 // n_features, n_rows // (8 * SWEEP_ROWS))) * SWEEP_ROWS
 
 
 def batch_workspace_size(n_rows: int, n_features: int) -> int:
