@@ -113,6 +113,13 @@ def test_numbered_json_frames_may_skip(tmp_path):
         assert_clips(load(saved(tmp_path / "a.json", json.dumps(content))), without(CLIP, 2))
 
 
+@pytest.mark.parametrize("joint", [0, 5])
+def test_a_null_joint_is_missing(joint, tmp_path):
+    frames = CLIP.tolist()
+    frames[0][joint] = None
+    assert_clips(load(saved(tmp_path / "a.json", json.dumps(frames))), without(CLIP, 0, joint))
+
+
 def test_holistic_landmarks(tmp_path):
     clip = body("holistic543")
     frames = [

@@ -133,6 +133,8 @@ def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
         elif isinstance(point, list):
             if not 2 <= len(point) <= 4:
                 raise ValueError(f"a joint has {len(point)} values")
+            unseen = [None] * len(point)
+            poses = [pose if all(pose) else [at or unseen for at in pose] for pose in poses]
             recording.values = np.array(poses, np.float32).reshape(len(poses), -1, len(point))
         elif poses:
             numbers = np.fromiter(chain.from_iterable(poses), float, len(poses) * len(poses[0]))
