@@ -34,7 +34,7 @@ def format_row(row):
         _duration(row["seconds"]["fastskel"]),
         ", ".join(peers) or "none installed",
         f"{ratio(row):.3g}x{' (short)' * (ratio(row) < row['target'])}" if ratio(row) else "",
-        f"{row['target']:.3g}x" if row["target"] else "",
+        f"{row['target']:.3g}x" if ratio(row) else "",
         megabytes("fastskel", "{}"),
     ]
     return f"| {' | '.join(cells)} |"
