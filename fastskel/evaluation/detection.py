@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import progress
-from .._core.checks import one_of, whole_number
+from .._core.checks import whole_number
 from .._core.estimator import clone
 from .._core.text import table
 from ..data.dataset import Dataset
@@ -16,7 +16,7 @@ from ..data.windows import window_length
 from ..detection.detector import ActionDetector
 from ..detection.metrics import MIN_IOU, Spans, Tally, tally
 from ..detection.reel import as_spans
-from .protocols import PROTOCOLS, Plan, blocked_folds, default_protocol, has_subjects
+from .protocols import PROTOCOLS, Plan, blocked_folds, choose_protocol, has_subjects
 
 _MEASURES = {
     "f1": ("Segment F1", ".2f"),
@@ -94,11 +94,8 @@ def evaluate_detector(
     """
     if not isinstance(data, Dataset) or (data.segments is None and data.labels is None):
         raise ValueError("evaluate needs a Dataset with labelled spans or labelled clips")
-    if protocol is None:
-        protocol = default_protocol(data) if train_subjects is None else "cross-subject"
-    split = PROTOCOLS[one_of("protocol", protocol, PROTOCOLS)]
-    if train_subjects is not None and protocol != "cross-subject":
-        raise ValueError(f"train_subjects goes with cross-subject, not {protocol}")
+    protocol = choose_protocol(data, protocol, train_subjects)
+    split = PROTOCOLS[protocol]
     rng = np.random.default_rng(whole_number("seed", random_state, 0))
     plan = Plan(rng, whole_number("n_folds", n_folds, 2), train_subjects)
 

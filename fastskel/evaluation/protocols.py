@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.checks import one_of
 from ..data.dataset import Dataset
 
 
@@ -20,7 +21,19 @@ class Plan(NamedTuple):
 Splits = Iterator[tuple[str, np.ndarray]]  # each fold's name, and a mask of its test clips
 
 
-def default_protocol(data: Dataset) -> str:
+def choose_protocol(
+    data: Dataset, protocol: str | None, train_subjects: Sequence[Any] | None
+) -> str:
+    """The name of the protocol that was asked for, checked, or else the default for `data`."""
+    if protocol is None:
+        protocol = _default_protocol(data) if train_subjects is None else "cross-subject"
+    one_of("protocol", protocol, PROTOCOLS)
+    if train_subjects is not None and protocol != "cross-subject":
+        raise ValueError(f"train_subjects goes with cross-subject, not {protocol}")
+    return protocol
+
+
+def _default_protocol(data: Dataset) -> str:
     if data.splits is not None:
         return "given-splits"
     return "cross-subject" if has_subjects(data) else "k-fold"

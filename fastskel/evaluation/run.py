@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import progress
-from .._core.checks import one_of, whole_number
+from .._core.checks import whole_number
 from .._core.estimator import Estimator, clone
 from .._core.files import PathLike
 from .._core.jit import timed
 from ..data.dataset import Dataset
 from ..data.windows import WindowFrames, cut_spans, cut_windows, training_windows, window_length
-from .protocols import PROTOCOLS, Plan, Splits, blocked_folds, default_protocol, has_subjects
+from .protocols import PROTOCOLS, Plan, Splits, blocked_folds, choose_protocol, has_subjects
 from .report import Fold, Report, mean_accuracy
 from .selection import Subsets, keep_listed, split_by_subset
 
@@ -85,11 +85,8 @@ def evaluate(
         return replace(report, notes=[*notes, *report.notes])
     if data.labels is None or len(data) < 2:
         raise ValueError("evaluate needs two or more clips, and their labels")
-    if protocol is None:
-        protocol = default_protocol(data) if train_subjects is None else "cross-subject"
-    split = PROTOCOLS[one_of("protocol", protocol, PROTOCOLS)]
-    if train_subjects is not None and protocol != "cross-subject":
-        raise ValueError(f"train_subjects goes with cross-subject, not {protocol}")
+    protocol = choose_protocol(data, protocol, train_subjects)
+    split = PROTOCOLS[protocol]
     if repeats is None:
         repeats = _PAPER_REPEATS if protocol in _RANDOM_SHARES else 1
     n_folds, first_seed = whole_number("n_folds", n_folds, 2), whole_number("seed", random_state, 0)

@@ -8,8 +8,8 @@ from .._core.archive import Saved
 from .._core.checks import RandomState, one_of, random_generator, real_number
 from .._core.inference import Inference
 from .._core.jit import kernel, piece
-from .._core.memory import aligned_empty, carve
-from .._core.threads import map_chunks, thread_count
+from .._core.memory import carve
+from .._core.threads import thread_count
 from ..data.clips import Packed, clip_at
 from ..data.skeleton import SkeletonLike
 from ..features.descriptor import (
@@ -157,19 +157,8 @@ class ActionRecognizer(ClipClassifier):
 
     def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
         model = self.model_
-        probabilities = np.empty((batch.n_clips, len(model.linear.weights)), np.float32)
-        confidences = np.empty(batch.n_clips, np.float32)
-
-        def work(start: int, stop: int) -> None:
-            part = Packed(batch.frames, batch.offsets[start : stop + 1])
-            scratch = aligned_empty(workspace_size(model, batch.longest(start, stop)))
-            _classify_clips(
-                model, part, probabilities[start:stop], confidences[start:stop], scratch
-            )
-
         cost = clip_nanoseconds(model.descriptor, batch) + model.linear.weights.size / 20
-        map_chunks(work, batch.n_clips, self.n_jobs, cost)
-        return probabilities, confidences
+        return self._classify_each(_classify_clips, batch, len(model.linear.weights), cost)
 
     def _inference(self) -> Inference:
         return Inference(self.model_, classify, workspace_size)

@@ -8,8 +8,7 @@ import numpy as np
 from .._core.archive import Saved
 from .._core.checks import RandomState, random_generator, real_number, whole_number
 from .._core.inference import Inference
-from .._core.memory import aligned_empty
-from .._core.threads import map_chunks, thread_count
+from .._core.threads import thread_count
 from ..data.clips import Packed
 from ..data.skeleton import SkeletonLike
 from ..features.energy import active_rows, as_alpha, class_energies, energies
@@ -138,19 +137,10 @@ class ActiveJointsClassifier(ClipClassifier):
 
     def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
         model = self._model
-        probabilities = np.empty((batch.n_clips, len(model.active_joints)), np.float32)
-        confidences = np.empty(batch.n_clips, np.float32)
-
-        def run(start: int, stop: int) -> None:
-            work = aligned_empty(workspace_size(model, batch.longest(start, stop)))
-            part = Packed(batch.frames, batch.offsets[start:])
-            classify_clips(model, part, probabilities[start:stop], confidences[start:stop], work)
-
         cost = (
             clip_ns(model.encoder, batch) + model.centres.size / 3 + model.chains.staying.size * 5
         )
-        map_chunks(run, batch.n_clips, self.n_jobs, cost)
-        return probabilities, confidences
+        return self._classify_each(classify_clips, batch, len(model.active_joints), cost)
 
     def _inference(self) -> Inference:
         self._require_fitted()

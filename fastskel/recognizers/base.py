@@ -1,6 +1,7 @@
 """What all models of clips share: checking input, labels, the skeleton and saving."""
 
 import copy
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from .._core.archive import Saved
 from .._core.checks import encode_labels
 from .._core.estimator import Classifier, Estimator
 from .._core.inference import Inference
+from .._core.memory import aligned_empty
+from .._core.threads import map_chunks
 from ..data.clips import Clips, Packed, pack
 from ..data.dataset import Dataset
 from ..data.intake import Intake
@@ -93,6 +96,7 @@ class ClipClassifier(ClipModel, Classifier):
         window_: the length of the windows that the model learned from, or None for whole clips.
     """
 
+    n_jobs: int | None
     window_: int | None = None
 
     def fit(self, X: Clips | Dataset, y: ArrayLike | None = None) -> Self:
@@ -132,6 +136,22 @@ class ClipClassifier(ClipModel, Classifier):
     def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities and confidences of checked clips, each taken whole."""
         raise NotImplementedError
+
+    def _classify_each(
+        self, classify_clips: Callable[..., None], batch: Packed, n_classes: int, clip_ns: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`_classify` on threads, by a kernel that loops over `_inference().classify`."""
+        model, _, workspace_size = self._inference()
+        probabilities = np.empty((batch.n_clips, n_classes), np.float32)
+        confidences = np.empty(batch.n_clips, np.float32)
+
+        def run(start: int, stop: int) -> None:
+            part = Packed(batch.frames, batch.offsets[start : stop + 1])
+            work = aligned_empty(workspace_size(model, batch.longest(start, stop)))
+            classify_clips(model, part, probabilities[start:stop], confidences[start:stop], work)
+
+        map_chunks(run, batch.n_clips, self.n_jobs, clip_ns)
+        return probabilities, confidences
 
     def _judge(self, clips: Clips | Dataset) -> tuple[np.ndarray, np.ndarray]:
         batch = self._pack(clips)
