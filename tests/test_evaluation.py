@@ -153,6 +153,11 @@ def test_windows_cover_every_tracked_frame():
     assert cut_windows(data, 4).names.tolist() == ["clip 0[0:4]", "clip 0[8:12]", "clip 0[9:13]"]
 
 
+def test_a_detector_is_not_tested_on_windows_of_its_training_recordings(actions):
+    with pytest.raises(ValueError, match="windows of one recording"):
+        fs.evaluate(fs.ActionDetector(), cut_windows(actions, 10, 2), "k-fold")
+
+
 def test_the_model_is_copied_and_seeded(actions):
     model = fs.Mean3DJClassifier(n_estimators=3)
     first, again = (fs.evaluate(model, actions, repeats=2).folds for _ in range(2))

@@ -9,6 +9,9 @@ import numpy as np
 from .._core.checks import one_of
 from ..data.dataset import Dataset
 
+RANDOM_SHARES = ("test-one", "test-two")
+BY_CLIP = ("k-fold", *RANDOM_SHARES)  # these may part clips that come from one recording
+
 
 class Plan(NamedTuple):
     """What a protocol may draw on besides the data."""
@@ -30,6 +33,11 @@ def choose_protocol(
     one_of("protocol", protocol, PROTOCOLS)
     if train_subjects is not None and protocol != "cross-subject":
         raise ValueError(f"train_subjects goes with cross-subject, not {protocol}")
+    if data.window and protocol in BY_CLIP:
+        raise ValueError(
+            f"{protocol} would train and test on windows of one recording; evaluate the whole "
+            f"recordings (for a classifier, with window_frames={data.window})"
+        )
     return protocol
 
 

@@ -14,11 +14,19 @@ from .._core.files import PathLike
 from .._core.jit import timed
 from ..data.dataset import Dataset
 from ..data.windows import WindowFrames, cut_spans, cut_windows, training_windows, window_length
-from .protocols import PROTOCOLS, Plan, Splits, blocked_folds, choose_protocol, has_subjects
+from .protocols import (
+    BY_CLIP,
+    PROTOCOLS,
+    RANDOM_SHARES,
+    Plan,
+    Splits,
+    blocked_folds,
+    choose_protocol,
+    has_subjects,
+)
 from .report import Fold, Report, mean_accuracy
 from .selection import Subsets, keep_listed, split_by_subset
 
-_RANDOM_SHARES = ("test-one", "test-two")
 _PAPER_REPEATS = 10
 
 
@@ -88,19 +96,13 @@ def evaluate(
     protocol = choose_protocol(data, protocol, train_subjects)
     split = PROTOCOLS[protocol]
     if repeats is None:
-        repeats = _PAPER_REPEATS if protocol in _RANDOM_SHARES else 1
+        repeats = _PAPER_REPEATS if protocol in RANDOM_SHARES else 1
     n_folds, first_seed = whole_number("n_folds", n_folds, 2), whole_number("seed", random_state, 0)
     seeds = range(first_seed, first_seed + whole_number("repeats", repeats, 1, 10_000))
 
-    is_by_clip = protocol in ("k-fold", *_RANDOM_SHARES)
-    if data.window and is_by_clip:
-        raise ValueError(
-            f"{protocol} would train and test on windows of one recording; evaluate the whole "
-            f"recordings, with window_frames={data.window}"
-        )
     if window := window_length(data, window_frames):
         notes.append(f"cut into windows of {window} frames; no frame both trains and tests")
-        data = _split_in_time(data, n_folds, window) if is_by_clip else data
+        data = _split_in_time(data, n_folds, window) if protocol in BY_CLIP else data
     parts = split_by_subset(data, subsets)
 
     def run(split: Callable[[Dataset, Plan], Splits]) -> list[Fold]:
