@@ -247,11 +247,19 @@ def descriptor(model, clip):
     return np.r_[0.75**0.5 * whole / length(whole), 0.25**0.5 * halves / length(halves)]
 
 
+def support(weights, scores):
+    winner, best = scores.argmax(), scores.max()
+    own, others = weights[winner].astype(float), np.delete(scores, winner)
+    shares = np.clip(-np.delete(weights, winner, 0) @ own / (own @ own), -1, 1)
+    credit = 0.9 * best * (shares @ others) + 0.12 * min(shares[shares > 0].sum(), 1)
+    return best + credit - 0.45 * np.sum((others - shares * (1 - best)) ** 2)
+
+
 def classify(model, clip):
     """The probabilities and the confidence."""
     scores = model.linear.weights @ descriptor(model.descriptor, clip)
     odds = np.exp(model.linear.sharpness * scores)
-    best = scores.max()
+    best = support(model.linear.weights, scores)
     if not 0.1 <= best <= 0.9:
         best = 0.01 / (0.2 - best) if best < 0.1 else 1 - 0.01 / (best - 0.8)
     return odds / odds.sum(), best

@@ -301,6 +301,21 @@ def test_saving_and_pickling_keep_every_answer(model, unseen, tmp_path):
         assert twin.threshold_ == model.threshold_
 
 
+def test_a_model_saved_without_kinship_goes_by_its_best_score(model, unseen, tmp_path):
+    content = copy.deepcopy(model.as_dict())
+    del content["state"]["kinship"]
+    write_archive(tmp_path / "old.fsk", content)
+    fs.load_model(tmp_path / "old.fsk").save(tmp_path / "again.fsk")
+    clips = without(unseen.clips, range(4, 12))  # lower scores, which are not squeezed
+    rows = describe_clips(model.model_.descriptor, pack(clips), np.arange(len(clips)), 1)
+    best = (rows @ model.model_.linear.weights.T).max(1)
+    is_plain = (best > 0.1) & (best < 0.9)
+    assert is_plain.any()
+    for name in ("old.fsk", "again.fsk"):
+        confidences = fs.load_model(tmp_path / name).confidence(clips)
+        np.testing.assert_allclose(confidences[is_plain], best[is_plain], atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("place", "damage"),
     [
@@ -320,6 +335,9 @@ def test_saving_and_pickling_keep_every_answer(model, unseen, tmp_path):
         ("descriptor.weights", lambda a: a[16:]),
         ("linear.weights", lambda a: a[1:]),
         ("linear.sharpness", lambda a: -a),
+        ("kinship.shares", lambda a: a[:, 1:]),
+        ("kinship.shares", lambda a: a + 2),
+        ("kinship.weight", lambda a: -a),
     ],
 )
 def test_damaged_arrays_are_refused(model, tmp_path, place, damage):

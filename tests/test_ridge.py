@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from fastskel.learners import ridge
+from fastskel.learners.kinship import fill_supports, learn_kinship
 
 
 def blobs(n_rows, n_classes, spread, width=48):
@@ -21,7 +22,7 @@ def test_small_sets_are_solved_exactly_and_left_out_one_by_one():
     model, held_out = fit(rows, codes)
     np.testing.assert_allclose(model.weights, naive.ridge_weights(rows, codes), atol=1e-4)
     refits = [naive.ridge_weights(np.delete(rows, i, 0), np.delete(codes, i)) for i in range(30)]
-    np.testing.assert_allclose(held_out, np.einsum("icf,if->ic", refits, rows).max(1), atol=1e-4)
+    np.testing.assert_allclose(held_out, np.einsum("icf,if->ic", refits, rows), atol=1e-4)
 
 
 def test_runs_are_left_out_together():
@@ -30,7 +31,7 @@ def test_runs_are_left_out_together():
     rows, codes, runs = rows[order], codes[order], np.arange(24) // 6
     _, held_out = ridge.fit_linear(rows.__getitem__, codes, 3, None, in_runs=True)
     refits = [naive.ridge_weights(rows[runs != run], codes[runs != run]) for run in runs]
-    np.testing.assert_allclose(held_out, np.einsum("icf,if->ic", refits, rows).max(1), atol=1e-4)
+    np.testing.assert_allclose(held_out, np.einsum("icf,if->ic", refits, rows), atol=1e-4)
 
 
 @pytest.mark.parametrize("n_train", [120, 480])
@@ -42,6 +43,33 @@ def test_near_copies_do_not_make_probabilities_too_sure(n_train):
     odds = np.exp(model.sharpness * rows[1::2] @ model.weights.T)
     accuracy = np.mean(odds.argmax(1) == codes[1::2])
     assert np.mean(odds.max(1) / odds.sum(1)) == pytest.approx(accuracy, abs=0.1)
+
+
+def test_kinship_is_what_a_class_scores_when_untaught():
+    rows, codes = blobs(40, 4, 0.5, width=400)
+    rows[codes == 1] += rows[codes == 0]
+    rows /= naive.length(rows)
+    shares = learn_kinship(fit(rows, codes)[0].weights).shares
+    assert shares[0, 1] > 0.5
+    for code in range(3):
+        weights = naive.ridge_weights(rows[codes != code], codes[codes != code])
+        np.testing.assert_allclose(shares[code], weights @ rows[codes == code].mean(0), atol=0.05)
+
+
+def test_a_score_on_kin_supports_the_winner_and_one_on_a_stranger_does_not():
+    kinship = learn_kinship(np.float32([[1, 0, 0], [-0.5, 1, 0], [0, 0, 1]]))
+    scores = np.float32([[0.5, 0.3, 0], [0.5, 0, 0], [0.5, 0, 0.3]])
+    fill_supports(kinship, scores, supports := np.empty(3))
+    assert supports[0] > supports[1] > supports[2]
+
+
+@pytest.mark.parametrize("n_classes", [1, 2, 37, 300])
+def test_support_follows_the_formula(n_classes):
+    rng = np.random.default_rng(0)
+    weights = rng.normal(size=(n_classes, 48)).astype(np.float32)
+    scores = rng.normal(0, 0.3, (20, n_classes)).astype(np.float32)
+    fill_supports(learn_kinship(weights), scores, supports := np.empty(20))
+    np.testing.assert_allclose(supports, [naive.support(weights, row) for row in scores], atol=1e-4)
 
 
 def test_rare_classes_are_scaled_up():

@@ -58,7 +58,7 @@ def fill_scores(weights: np.ndarray, row: np.ndarray, scores: np.ndarray) -> Non
 
 
 @piece
-def best_score(scores: np.ndarray) -> float:
+def _best_score(scores: np.ndarray) -> float:
     best = scores[0]
     for index in range(len(scores)):
         best = max(best, scores[index])
@@ -68,7 +68,7 @@ def best_score(scores: np.ndarray) -> float:
 @piece
 def to_probabilities(scores: np.ndarray, sharpness: float) -> float:
     """Turn scores into probabilities, in place, and return the best score, kept within 0 to 1."""
-    best, summed = best_score(scores), 0.0
+    best, summed = _best_score(scores), 0.0
     for index in range(len(scores)):
         scores[index] = math.exp(sharpness * (scores[index] - best))
         summed += scores[index]
@@ -89,7 +89,7 @@ def fit_linear(
 
     Ridge shrinks the scores of rare classes most, so their weights are scaled up to make amends.
 
-    Also returns the best scores of some rows while they were left out of the fit. With `in_runs`,
+    Also returns the scores of some rows while they were left out of the fit. With `in_runs`,
     neighbouring rows of a class are near copies, as windows are, so they are left out together.
     """
     places = _places_in_class(codes) if in_runs else None
@@ -108,7 +108,7 @@ def fit_linear(
     # Left out, the only row of a class cannot be got right, which says nothing about new rows.
     is_fair = counts[checked] > 1
     sharpness = _calibrate(scores[is_fair], checked[is_fair])
-    return Linear(aligned_copy(weights), sharpness), scores[is_fair].max(1)
+    return Linear(aligned_copy(weights), sharpness), scores[is_fair]
 
 
 def restore_linear(saved: Saved, n_classes: int, n_features: int) -> Linear:

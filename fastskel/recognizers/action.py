@@ -22,14 +22,8 @@ from ..features.descriptor import (
     restore_descriptor,
 )
 from ..features.heading import AXES
-from ..learners.ridge import (
-    Linear,
-    best_score,
-    fill_scores,
-    fit_linear,
-    restore_linear,
-    to_probabilities,
-)
+from ..learners.kinship import Kinship, fill_supports, learn_kinship, restore_kinship, support
+from ..learners.ridge import Linear, fill_scores, fit_linear, restore_linear, to_probabilities
 from .base import ClipClassifier
 
 _LEAST_THRESHOLD = 0.2  # with a clip or two a class, held-out scores are absent or far too low
@@ -40,6 +34,7 @@ _CLIPS_FOR_CENTRE = 20  # the centre of fewer clips counts less
 class ActionModel(NamedTuple):
     descriptor: Descriptor
     linear: Linear
+    kinship: Kinship
 
 
 @piece
@@ -62,7 +57,7 @@ def classify(
     features, work = carve(work, model.descriptor.centre.shape)
     describe(model.descriptor, clip, features, work)
     fill_scores(model.linear.weights, features, probabilities)
-    confidence = _as_confidence(best_score(probabilities))
+    confidence = _as_confidence(support(model.kinship, probabilities))
     to_probabilities(probabilities, model.linear.sharpness)
     return confidence
 
@@ -94,7 +89,7 @@ class ActionRecognizer(ClipClassifier):
         n_jobs: threads; by default, every core this process may use.
 
     Attributes:
-        threshold_: half the median best score of held-out training clips, and at least 0.2.
+        threshold_: about half the median confidence of held-out training clips, and at least 0.2.
         model_: the fitted arrays.
     """
 
@@ -150,9 +145,11 @@ class ActionRecognizer(ClipClassifier):
             rng,
             in_runs=self.window_ is not None,
         )
-        self.model_ = ActionModel(descriptor, linear)
+        self.model_ = ActionModel(descriptor, linear, learn_kinship(linear.weights))
+        supports = np.empty(len(held_out))
+        fill_supports(self.model_.kinship, held_out, supports)
         # Held-out clips are of people the model knows, so they score well above a stranger's.
-        usual = np.median(held_out) if len(held_out) else 0
+        usual = np.median(supports) if len(supports) else 0
         self.threshold_ = float(np.clip(usual / 2, _LEAST_THRESHOLD, 1))
 
     def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
@@ -170,5 +167,5 @@ class ActionRecognizer(ClipClassifier):
         super()._restore(saved)
         descriptor = restore_descriptor(saved.part("descriptor"), self.n_joints_, self.n_dims_)
         linear = restore_linear(saved.part("linear"), len(self.classes_), len(descriptor.centre))
-        self.model_ = ActionModel(descriptor, linear)
+        self.model_ = ActionModel(descriptor, linear, restore_kinship(saved, len(self.classes_)))
         self.threshold_ = saved.number("threshold", 0, 1)
