@@ -109,7 +109,7 @@ def test_the_first_version_of_the_native_file_stays_readable(tmp_path):
 
 
 def test_nothing_is_written_that_is_too_large_to_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("fastskel.formats.recording.MAX_BYTES", 1000)
+    monkeypatch.setattr("fastskel.formats.files.MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="limit for one file"):
         write(fs.make_actions(2), tmp_path / "a.npz")
     assert not list(tmp_path.iterdir())

@@ -13,9 +13,9 @@ from .._core.files import PathLike
 from ..data.dataset import Dataset
 from ..data.intake import Intake
 from ..data.skeleton import Joints, Skeleton, SkeletonLike, as_skeleton
-from .assemble import Choices, assemble
+from .assemble import assemble
 from .folders import describe_by_paths
-from .guess import COORDS, settle
+from .layout import COORDS, settle
 from .manifest import find_manifest, read_manifest
 from .recording import MAX_JOINTS, Reading, Recording
 from .sources import SKELETON_FILE, find_sources, is_skeleton_file, read_sources
@@ -61,23 +61,25 @@ def load(
         min_visibility = real_number("min_visibility", min_visibility, 0)
     try:
         reading = Reading(
-            _given_skeleton(root, skeleton),
-            None if coords is None else one_of("coords", coords, COORDS),
-            person if person == "all" else whole_number('person, unless "all",', person, 0),
-            real_number("max_gap", max_gap, 1),
-            None if label_column is None else str(label_column),
-            None if subject_column is None else str(subject_column),
-            None if like is None else _raw_frames_of(like),
-            isinstance(getattr(like, "classes_", [None])[0], str),
+            skeleton=_given_skeleton(root, skeleton),
+            coords=None if coords is None else one_of("coords", coords, COORDS),
+            person=person if person == "all" else whole_number('person, unless "all",', person, 0),
+            max_gap=real_number("max_gap", max_gap, 1),
+            label_column=None if label_column is None else str(label_column),
+            subject_column=None if subject_column is None else str(subject_column),
+            folders=folders,
+            joints=joints,
+            dims=dims,
+            image_size=image_size,
+            min_visibility=min_visibility,
+            expected=None if like is None else _raw_frames_of(like),
+            labels_are_text=isinstance(getattr(like, "classes_", [None])[0], str),
         )
-        recordings = [each for each in _read(root, folders, reading) if each.takes]
+        recordings = [each for each in _read(root, reading) if each.takes]
     except OSError as error:
         raise ValueError(f"{error.filename or root}: {error.strerror or error}") from None
-    data = Dataset([])
-    if recordings:
-        settle(recordings, reading)
-        choices = Choices(joints, dims, image_size, min_visibility)
-        data = assemble(recordings, choices, flag("cut", cut), reading)
+    settle(recordings, reading)
+    data = assemble(recordings, flag("cut", cut), reading) if recordings else Dataset([])
     if like is not None and len(data):
         data = _as_for(like, data, reading)
     return _announced(root, data, reading)
@@ -92,12 +94,12 @@ def _given_skeleton(root: Path, skeleton: Any) -> Skeleton | None:
     return as_skeleton(skeleton)
 
 
-def _read(root: Path, folders: str | None, reading: Reading) -> list[Recording]:
+def _read(root: Path, reading: Reading) -> list[Recording]:
     if manifest := find_manifest(root):
         return read_manifest(manifest, reading, is_for_folder=root.is_dir())
     sources, recordings = read_sources(find_sources(root, reading), reading)
     if root.is_dir():
-        describe_by_paths(root, sources, recordings, folders, reading)
+        describe_by_paths(root, sources, recordings, reading)
     return recordings
 
 

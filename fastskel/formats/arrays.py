@@ -1,8 +1,6 @@
 """What the arrays in .npy and .npz files mean. Our own .npz is among them."""
 
-import contextlib
 import json
-from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import numpy as np
 from .._core.archive import Saved
 from ..data.intake import Intake
 from ..data.skeleton import saved_skeleton
-from .array_files import read_archive, read_array, read_shape
+from .files import blaming, read_archive, read_array
 from .people import Crowd
 from .recording import FEW_POSES, Reading, Recording, Source, Span, Take, untracked
 from .rows import label_runs
@@ -26,7 +24,7 @@ _PER_CLIP = dict.fromkeys(_LABEL_KEYS, "label") | {"subjects": "subject", "names
 
 def count_poses(path: Path) -> int:
     """How many frames or people a file holds. Rows of values are frames, never people."""
-    shape = read_shape(path)
+    shape = read_array(path).shape
     if 0 in shape or _is_frame(shape):
         return int(0 not in shape)
     return shape[0] if len(shape) == 3 and shape[2] <= 4 else FEW_POSES + 1
@@ -80,32 +78,16 @@ def _followed(
 def read_npz(source: Source, reading: Reading) -> Recording:
     arrays = read_archive(source.path)
     recording = (_native if "fastskel" in arrays else _foreign)(source, arrays, reading)
-    with _blaming(source.path):
+    with blaming(source.path):
         _describe(recording, arrays)
     if arrays:
         reading.notes.append(f"arrays that were not used: {', '.join(arrays)}")
     return recording
 
 
-@contextlib.contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        OverflowError,
-    ) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise ValueError(f"{path}: {cause.removeprefix(f'{path}: ')}") from None
-
-
 def _native(source: Source, arrays: Arrays, reading: Reading) -> Recording:
     """Undo `writing.write_npz`."""
-    with _blaming(source.path):
+    with blaming(source.path):
         saved = Saved(json.loads(arrays.pop("fastskel").tobytes()))
         if saved.integer("version") > NATIVE_VERSION:
             raise ValueError("it was written by a newer fastskel; upgrade to open it")

@@ -1,7 +1,9 @@
 """Recordings to one Dataset: one skeleton, the user's choices, and clips cut at their labels."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..data.intake import Intake
 from ..data.layouts import LAYOUTS
-from ..data.skeleton import Joints, Skeleton
+from ..data.skeleton import Skeleton
 from .labels import uniform, with_uniform_labels
 from .missing import coordinates
 from .recording import Reading, Recording, Span, Take
@@ -17,30 +19,17 @@ from .recording import Reading, Recording, Span, Take
 Clip = tuple[np.ndarray, Take]
 
 
-@dataclass
-class Choices:
-    """The options of `load` that a model keeps."""
-
-    joints: Joints | None
-    dims: int | None
-    image_size: tuple[int, int] | None
-    min_visibility: float | None
-
-
-def assemble(recordings: list[Recording], choices: Choices, cut: bool, reading: Reading) -> Dataset:
+def assemble(recordings: list[Recording], cut: bool, reading: Reading) -> Dataset:
     first = recordings[0]
-    min_rating = _clean(recordings, choices.min_visibility, reading)
+    min_rating = _clean(recordings, reading)
     for recording in recordings[1:]:
         _match_joints(recording, first)
     skeleton, intake = _built_in(first.skeleton), first.intake
-    if any(
-        each is not None for each in (choices.joints, choices.dims, choices.image_size, min_rating)
-    ):
+    choices = (reading.joints, reading.dims, reading.image_size, min_rating)
+    if any(choice is not None for choice in choices):
         _, n_joints, n_dims = first.values.shape
         source = skeleton or Skeleton.numbered(n_joints)
-        chosen = Intake.choose(
-            source, n_dims, choices.joints, choices.dims, choices.image_size, min_rating
-        )
+        chosen = Intake.choose(source, n_dims, *choices)
         for recording in recordings:
             recording.values = chosen.apply(recording.values)
         skeleton = skeleton if len(chosen.joints) == n_joints else source.subset(chosen.joints)
@@ -64,11 +53,11 @@ def assemble(recordings: list[Recording], choices: Choices, cut: bool, reading: 
     )
 
 
-def _clean(recordings: list[Recording], wanted: float | None, reading: Reading) -> float | None:
+def _clean(recordings: list[Recording], reading: Reading) -> float | None:
     """Leave only coordinates, with NaN for what is missing. Gives the threshold, if one applied."""
     used, n_hidden, n_readings, model = None, 0, 0, reading.expected
     for recording in recordings:
-        threshold = wanted
+        threshold = reading.min_visibility
         if threshold is None and model and recording.skeleton in (None, model.source):
             threshold = model.min_visibility
         threshold = recording.min_rating if threshold is None else threshold
@@ -188,8 +177,5 @@ def _splits(takes: list[Take]) -> np.ndarray | None:
 def _distinct(names: list[str]) -> list[str]:
     if len(set(names)) == len(names):
         return names
-    counts: dict[str, int] = {}
-    for index, name in enumerate(names):
-        counts[name] = counts.get(name, 0) + 1
-        names[index] = name if counts[name] == 1 else f"{name} ({counts[name]})"
-    return names
+    seen: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    return [name if (nth := next(seen[name])) == 1 else f"{name} ({nth})" for name in names]

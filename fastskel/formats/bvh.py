@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ..data.skeleton import Skeleton, plain_name
+from .files import blaming, require_size
 from .numbers import Parser
-from .recording import MAX_JOINTS, Reading, Recording, Source, Take, require_size
+from .recording import MAX_JOINTS, Reading, Recording, Source, Take
 
 _MOTION = re.compile(
     r"^[ \t]{0,80}MOTION\s+Frames:\s*(\d{1,18})\s+Frame Time:.*\n(?=\s*\S)", re.I | re.M
@@ -61,7 +62,7 @@ def read_bvh(source: Source, reading: Reading) -> Recording:
 
 def _head(path: Path) -> Iterator[str]:
     """The lines up to the first frame."""
-    require_size(path, path.stat().st_size)
+    require_size(path)
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         for line in file:
             yield line
@@ -140,7 +141,5 @@ def _skeleton(path: Path, joints: list[_Joint]) -> Skeleton:
     plain = [plain_name(name.rpartition(":")[2]) for name in names]
     if {"left_up_leg", "left_fore_arm"} <= set(plain):
         names = [_RIG_NAMES.get(name, name) for name in plain]
-    try:
+    with blaming(path):
         return Skeleton(names, [joint.parent for joint in joints], "bvh")
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None

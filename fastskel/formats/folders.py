@@ -14,13 +14,10 @@ _ROLES = ("label", "subject", "split", "*")
 
 
 def describe_by_paths(
-    root: Path,
-    sources: list[Source],
-    recordings: list[Recording],
-    folders: str | None,
-    reading: Reading,
+    root: Path, sources: list[Source], recordings: list[Recording], reading: Reading
 ) -> None:
     """Fill in what the files do not say. `folders`, like `subject/label`, overrules a label."""
+    folders = reading.folders
     takes = [take for recording in recordings for take in recording.takes]
     has_labels = all(take.label is not None or take.spans is not None for take in takes)
     paths = [source.name.split("/") for source in sources]

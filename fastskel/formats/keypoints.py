@@ -12,22 +12,16 @@ from ..data.dataset import Dataset
 from ..data.intake import Intake
 from ..data.layouts import LAYOUTS
 from ..data.skeleton import Skeleton
-from .guess import name_joints
+from .files import MISSHAPEN
 from .header import RATINGS
+from .joint_names import name_joints
 from .missing import coordinates
 from .nesting import FRAME_KEYS, Clip, clips_in, holistic_pose, poses_in
 from .people import Crowd
-from .recording import (
-    MIN_CONFIDENCE,
-    Reading,
-    Recording,
-    Source,
-    untracked,
-)
+from .recording import MIN_CONFIDENCE, Reading, Recording, Source, untracked
 from .timeline import Stamp, Timeline, arrange, gather, stamp_of
 
 _MAKERS_SKELETONS = {"openpose": ("body25", "openpose18"), "alphapose": ("coco17", "halpe26")}
-_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 def read_json(source: Source, reading: Reading) -> Recording:
@@ -38,7 +32,7 @@ def read_json(source: Source, reading: Reading) -> Recording:
         people = list(map(poses_in, frames))
         poses = list(chain.from_iterable(people))
         recording = _recording(source.path, format, poses)
-    except _MISSHAPEN as error:
+    except MISSHAPEN as error:
         raise ValueError(_fault(source, frames, error)) from None
     if not poses:
         return untracked(source, reading)
@@ -80,7 +74,7 @@ def read_frame(
         recording = _recording(Path("-"), _format([content]), people)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not valid JSON ({error.msg}, column {error.pos + 1})") from None
-    except _MISSHAPEN as error:
+    except MISSHAPEN as error:
         raise ValueError(str(error)) from None
     if recording.values.ndim == 2:
         if recording.values.size % n_joints:
@@ -167,7 +161,7 @@ def _read_points(recording: Recording, poses: list[Any], example: dict[str, Any]
         names = [point["name"] for point in poses[0]]
         if [point["name"] for point in points] != names * len(poses):
             raise ValueError("the joints come in different orders")
-        recording.skeleton, order = name_joints(recording.path, names)
+        recording.skeleton, order = name_joints(tuple(names))
         recording.values = recording.values.take(order, axis=1)
 
 
@@ -179,7 +173,7 @@ def _fault(source: Source, frames: list[Any], error: Exception) -> str:
         try:
             first = first or poses_in(frame)[:1]
             _recording(source.path, format, first + poses_in(frame))
-        except _MISSHAPEN as cause:
+        except MISSHAPEN as cause:
             place = source.frame_files[index] if source.times else f"{source.path}, entry {index}"
             return f"{place} is not a pose: {cause}"
     return f"{source.path} does not hold poses: {error}"

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ..data.skeleton import Skeleton
+from .files import read_lines
 from .numbers import Parser
 from .people import Crowd
-from .recording import Reading, Recording, Source, read_lines, untracked
+from .recording import Reading, Recording, Source, untracked
 from .timeline import Timeline, arrange, gather
 
 _NTU_NAME = re.compile(r"S\d{3}C\d{3}P(\d{3})R\d{3}(A\d{3})", re.IGNORECASE)

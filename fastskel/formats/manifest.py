@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from .._core.progress import report
 from ..data.skeleton import plain_name
+from .files import first_lines, read_lines
 from .header import roles_of
 from .labels import are_splits, is_test_split, typed_labels, typed_text
 from .numbers import as_number, split
-from .recording import Reading, Recording, Span, first_lines, read_lines
+from .recording import Reading, Recording, Span
 from .sources import READERS, TABLE_SUFFIXES, find_sources, read_source, walk
-from .table import delimiter_of
+from .table_text import delimiter_of
 
 _USUAL_NAME = re.compile(r"(manifest|labels|annotations|index|metadata)\.[ct]sv", re.IGNORECASE)
 _NAMES_A_FILE = re.compile("file|path|clip|video|seq|recording|take|trial|sample", re.IGNORECASE)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .files import read_bytes, read_lines
 from .header import roles_of
 from .labels import typed_text
-from .recording import FEW_POSES, Source, read_bytes, read_lines
+from .recording import FEW_POSES, Source
 
 _POSE_KEYS = (
     *("people", "pose_keypoints_2d", "keypoints", "pose_keypoints", "pose_landmarks"),
@@ -18,7 +19,6 @@ FRAME_KEYS = ("frame", "frame_id", "frame_idx", "frame_index", "frame_number")
 _CLIP_KEYS = ("frames", "sequence")
 _HOLISTIC = {"pose": 33, "face": 468, "left_hand": 21, "right_hand": 21}
 _HANDS = frozenset(part + end for part in ("left_hand", "right_hand") for end in ("", "_landmarks"))
-_LARGEST_FRAME_FILE = 2**18
 
 
 class Clip(NamedTuple):
@@ -29,8 +29,6 @@ class Clip(NamedTuple):
 
 def count_poses(path: Path) -> int:
     """How many frames or people a file holds. What is plainly a frame counts as one."""
-    if path.stat().st_size >= _LARGEST_FRAME_FILE:
-        return FEW_POSES + 1
     content = _parse(path)
     if (frames := _frames_of(content)) is None:
         return int(bool(content))
@@ -69,7 +67,7 @@ def _parse(path: Path | str) -> Any:
         if str(path).lower().endswith(".json"):
             return json.loads(read_bytes(path))
         frames = []
-        for number, line in enumerate(read_lines(path)):  # noqa: B007
+        for number, line in enumerate(read_lines(Path(path))):  # noqa: B007
             frames += [json.loads(line)] if line.strip() else []
         return frames
     except json.JSONDecodeError as error:

@@ -1,10 +1,8 @@
 """Lines of text to numbers, with errors that name the line. Every text format comes here."""
 
-import contextlib
 import csv
 import functools
 import math
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
@@ -12,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .recording import read_lines, require_size
+from .files import read_lines, require_size
 
 LineNumbers = range | np.ndarray
 _MARKERS = ("", "na", "n/a", "#n/a", "none", "null", "<na>", "-")
@@ -22,7 +20,6 @@ MISSING = frozenset(
     for spell in (str.lower, str.upper, str.title)
     for space in ("", " ")
 )
-_SMALL_FILE = 40_000  # bytes, below which opening a file through NumPy costs more than it saves
 _LINES_PER_BLOCK = 4096  # bounds the work that an empty cell or a fault causes
 
 
@@ -61,13 +58,13 @@ class Parser:
         self._row = _row_type(width, tuple(numbers), tuple(texts))
 
     def parse_file(self, n_above: int = 0) -> np.ndarray:
-        """The rows below the first `n_above` lines. A large sound file is not split into lines."""
-        require_size(self.path, size := os.path.getsize(self.path))
-        if size > _SMALL_FILE:
-            with contextlib.suppress(ValueError):
-                return self._load(os.fspath(self.path), n_above)
-        lines = read_lines(self.path)
-        return self.parse(lines[n_above:], range(n_above + 1, len(lines) + 1))
+        """The rows below the first `n_above` lines, of which there must be one."""
+        require_size(self.path)
+        try:
+            return self._load(str(self.path), n_above)
+        except ValueError:  # some cell is empty or at fault
+            lines = read_lines(self.path)
+            return self.parse(lines[n_above:], range(n_above + 1, len(lines) + 1))
 
     def parse(self, lines: list[str], line_numbers: LineNumbers) -> np.ndarray:
         blocks = []
@@ -91,7 +88,7 @@ class Parser:
             converters={column: words.__getitem__ for column, words in self.words.items()} or None,
             skiprows=n_above,
             ndmin=1,
-            encoding="utf-8",
+            encoding="utf-8-sig",
         )
         table = rows.view(np.float32).reshape(-1, self.width)
         if np.isinf(table).any():  # no index or character has the bits of infinity

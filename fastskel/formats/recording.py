@@ -1,7 +1,5 @@
 """What every reader takes and gives."""
 
-import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +9,8 @@ import numpy as np
 
 from ..data.dataset import Track
 from ..data.intake import Intake
-from ..data.skeleton import Skeleton
+from ..data.skeleton import Joints, Skeleton
 
-MAX_BYTES = 2**31  # of a file, and of the frames made from one
 MAX_JOINTS = 2000
 FEW_POSES = 4  # so few in a list are the people in a frame; more are the frames of a clip
 
@@ -82,7 +79,7 @@ class Recording:
 
 @dataclass
 class Reading:
-    """One call of `load`: the options that readers need, and what they have to tell."""
+    """One call of `load`: its options, and what the readers have to tell."""
 
     skeleton: Skeleton | None = None
     coords: str | None = None
@@ -90,6 +87,11 @@ class Reading:
     max_gap: float = 60
     label_column: str | None = None
     subject_column: str | None = None
+    folders: str | None = None
+    joints: Joints | None = None
+    dims: int | None = None
+    image_size: tuple[int, int] | None = None
+    min_visibility: float | None = None
     expected: Intake | None = None  # the raw frames that a model learned from
     labels_are_text: bool = False  # as a model's are, even if those at hand are all numbers
     notes: list[str] = field(default_factory=list)
@@ -100,48 +102,3 @@ def untracked(source: Source, reading: Reading) -> Recording:
     """What a sound file gives if it shows nobody."""
     reading.notes.append(f"{source.name} has no tracked frame and was left out")
     return Recording(source.path, "", np.empty(0), [])
-
-
-def read_bytes(path: Path | str, at_most: int | None = None) -> bytes:
-    """Without a file object, which costs more than reading a small file."""
-    file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    try:
-        if at_most is not None:
-            return os.read(file, at_most)
-        require_size(path, size := os.fstat(file).st_size)
-        return b"".join(iter(lambda: os.read(file, size + 1), b""))
-    finally:
-        os.close(file)
-
-
-def first_lines(path: Path, n_bytes: int = 128) -> list[str]:
-    """Enough of a file's start to tell its kind. The last line may be cut off."""
-    return read_bytes(path, n_bytes).decode(errors="replace").lstrip("\ufeff").splitlines()
-
-
-def read_lines(path: Path | str) -> list[str]:
-    return read_text(path).split("\n")
-
-
-def read_text(path: Path | str) -> str:
-    try:
-        text = read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def require_size(path: Path | str, n_bytes: float) -> None:
-    if n_bytes > MAX_BYTES:
-        raise ValueError(
-            f"{path} comes to {n_bytes / 2**30:,.1f} GB, and the limit for one file is "
-            f"{MAX_BYTES // 2**30} GB; split it"
-        )
-
-
-def natural_key(name: str) -> list[Any]:
-    """Sorts `clip2` before `clip10`."""
-    parts: list[Any] = re.split(r"([0-9]{1,30})", name.casefold())
-    parts[1::2] = map(int, parts[1::2])
-    return parts

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..data.layouts import ACTION3D_JOINTS
 from ..data.skeleton import Skeleton, plain_name
+from .files import first_lines, read_lines
 from .kinect import is_daily, read_daily
 from .numbers import Parser, as_number
-from .recording import Reading, Recording, Source, Span, Take, first_lines, read_lines
+from .recording import Reading, Recording, Source, Span, Take
 
 CLIP_FILE = re.compile(r"(a(\d\d)_s(\d\d)_e\d\d)_(skeleton|realworld|screen).*\.txt", re.IGNORECASE)
 UTKINECT_FILE = re.compile(r"joints_(s(\d\d)_e\d\d)\.txt", re.IGNORECASE)

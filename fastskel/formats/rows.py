@@ -9,7 +9,7 @@ import numpy as np
 from .labels import are_splits, is_test_split, typed_labels, typed_text
 from .people import Crowd
 from .recording import Reading, Recording, Span, Take
-from .table import Words
+from .table_text import Words
 from .timeline import Timeline, arrange, gather, stamp_of
 
 Columns = dict[str, Words]  # by role

@@ -4,14 +4,14 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import islice
 from pathlib import Path
 
 from .._core.progress import report
 from . import arrays, keypoints, nesting
 from .bvh import read_bvh
+from .files import first_lines
 from .kinect import is_daily, read_daily, read_ntu
-from .recording import FEW_POSES, Reading, Recording, Source, first_lines, natural_key
+from .recording import FEW_POSES, Reading, Recording, Source
 from .research import CLIP_FILE, UTKINECT_FILE, UTKINECT_LABELS, read_clip, read_utkinect
 from .tables import read_table
 from .timeline import Stamp, stamp_of
@@ -22,6 +22,7 @@ _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$")
 _PROSE = re.compile(r"(readme[^.]*|licen[cs]e|requirements|classes)(\.txt|\.md)?", re.IGNORECASE)
 _LISTS_JOINTS = re.compile(r'"joints"\s*:\s*\[\s*"')
 _MAX_STRAYS = 10
+_LARGEST_FRAME_FILE = 2**18  # bytes
 _NO_STAMP = Stamp("", 0, True)
 _POSE_COUNTERS = {".npy": arrays.count_poses, ".json": nesting.count_poses}
 
@@ -109,7 +110,13 @@ def find_sources(root: Path, reading: Reading) -> list[Source]:
     if skipped:
         kinds = ", ".join(f"{count} {kind}" for kind, count in skipped.most_common(5))
         reading.notes.append(f"files that were not read: {kinds}")
-    return sorted(sources, key=lambda source: (natural_key(source.name), source.path))
+    return sorted(sources, key=lambda source: (_natural_key(source.name), source.path))
+
+
+def _natural_key(name: str) -> list[str | int]:
+    """Sorts `clip2` before `clip10`."""
+    parts = re.split(r"([0-9]{1,30})", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
@@ -147,15 +154,18 @@ def _group_frames(
         else:
             own = [prefix.strip(" _-.") or "frames"] if len(series) > 1 else []
             name = "/".join([*levels, *own]) or folder.resolve().name
-            paths = list(map(os.path.join(folder, "").__add__, names))
+            paths = [f"{folder}{os.sep}{name}" for name in names]
             yield Source(name, folder / names[0], paths, times, stamps[0].is_count)
 
 
 def _hold_frames(folder: Path, names: list[str], suffix: str) -> bool:
     """Whether numbered files hold a frame each, not a clip, by the first that show anyone."""
-    counts = []
-    for count in islice(filter(None, (_POSE_COUNTERS[suffix](folder / name) for name in names)), 3):
-        if count > FEW_POSES:
+    counts: list[int] = []
+    for path in map(folder.joinpath, names):
+        is_large = path.stat().st_size >= _LARGEST_FRAME_FILE
+        if is_large or (count := _POSE_COUNTERS[suffix](path)) > FEW_POSES:
             return False
-        counts.append(count)
+        counts += [count] if count else []
+        if len(counts) == 3:
+            break
     return min(counts, default=0) <= FEW_POSES // 2

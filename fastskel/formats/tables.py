@@ -5,12 +5,14 @@ import re
 import numpy as np
 
 from ..data.skeleton import Skeleton
-from .guess import could_be_a_frame, name_joints
+from .files import blaming, require_size
 from .header import Header, column_names, understand
+from .joint_names import name_joints
+from .layout import could_be_a_frame
 from .numbers import MISSING
-from .recording import MAX_JOINTS, Reading, Recording, Source, require_size, untracked
+from .recording import MAX_JOINTS, Reading, Recording, Source, untracked
 from .rows import Columns, as_words, divide, group_rows, run_starts, select, tidied
-from .table import Table, numbers_in
+from .table_text import Table, numbers_in
 
 _LONGEST_NAME = 200
 _COUNT = re.compile("[0-9]{1,6}")
@@ -47,11 +49,9 @@ def _header(table: Table, reading: Reading) -> tuple[Header, list[str]]:
     names = column_names(table.header or [[str(column + 1) for column in range(table.width)]])
     names = [name[:_LONGEST_NAME] for name in names]
     owners = next((row for row in table.header if row[0].lower() == "individuals"), [])
-    try:
+    with blaming(f"{table.path}, line {max(table.start, 1)}"):
         wishes = reading.label_column, reading.subject_column
         return understand(tuple(names), tuple(owners), *wishes), names
-    except ValueError as error:
-        raise ValueError(f"{table.path}, line {max(table.start, 1)}: {error}") from None
 
 
 def _read_named(
@@ -65,7 +65,8 @@ def _read_named(
         header.people, n_joints, -1
     )
     if names != [""]:
-        recording.skeleton, order = name_joints(table.path, names[:n_joints])
+        with blaming(table.path):
+            recording.skeleton, order = name_joints(tuple(names[:n_joints]))
         layout = layout[:, order]
     numbers = np.where(layout < 0, layout[..., :1], layout).ravel().tolist()
     # A table with a row a joint is mostly counters, which parse faster as numbers than as text.
@@ -153,7 +154,8 @@ def _pivot(recording: Recording, columns: Columns) -> Columns:
     poses = group_rows(columns, keys, len(rows))
     n_poses = int(poses.max()) + 1
     require_size(recording.path, n_poses * len(names) * rows[0].nbytes)
-    recording.skeleton, order = _joints_of_rows(recording, names, joints, columns)
+    with blaming(recording.path):
+        recording.skeleton, order = _joints_of_rows(names, joints, columns)
     cells = poses * len(names) + np.argsort(order)[joints]
     if (counts := np.bincount(cells)).max() > 1:
         row = np.flatnonzero(cells == counts.argmax())[1]
@@ -170,18 +172,14 @@ def _pivot(recording: Recording, columns: Columns) -> Columns:
 
 
 def _joints_of_rows(
-    recording: Recording, names: list[str], joints: np.ndarray, columns: Columns
+    names: list[str], joints: np.ndarray, columns: Columns
 ) -> tuple[Skeleton | None, list[int]]:
     if "parent" not in columns or all(name.isdecimal() for name in names):
-        return name_joints(recording.path, names)
+        return name_joints(tuple(names))
     codes, words = columns["parent"]
     parents = np.zeros(len(names), int)
     parents[joints] = codes
-    try:
-        skeleton = Skeleton(names, [words[code] or None for code in parents])
-    except ValueError as error:
-        raise ValueError(f"{recording.path}: {error}") from None
-    return skeleton, list(range(len(names)))
+    return Skeleton(names, [words[code] or None for code in parents]), list(range(len(names)))
 
 
 def _stack(recording: Recording, columns: Columns) -> Columns:

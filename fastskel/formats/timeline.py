@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.dataset import Track
+from .files import require_size
 from .people import Crowd, rank_people
-from .recording import Reading, Take, require_size
+from .recording import Reading, Take
 
 _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d)[T _](\d\d)[:_-](\d\d)[:_-](\d\d(?:\.\d+)?)", re.ASCII)
 _LAST_NUMBER = re.compile(r"(.*\D|)(\d{1,18})(\D*)", re.ASCII | re.DOTALL)

@@ -11,8 +11,8 @@ from .._core.files import PathLike, replacing
 from .._core.progress import report
 from ..data.dataset import Dataset
 from .arrays import NATIVE_VERSION
+from .files import require_size
 from .labels import spreadsheet_text
-from .recording import require_size
 
 
 def write(data: Dataset, path: PathLike) -> None:

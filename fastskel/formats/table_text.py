@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .files import read_text
 from .numbers import MISSING, Parser, as_number, split
-from .recording import MAX_JOINTS, Reading, read_text
+from .recording import MAX_JOINTS, Reading
 
 _LINE = re.compile(r".*\n?")
-_NARROW = 12  # columns; with so few, splitting the text into lines costs much of the time
 _MAX_HEAD_LINES = 200
 _DECIMAL_COMMA = re.compile(r",(?=[0-9])")
 _QUOTED_DECIMAL_COMMA = re.compile(r'("-?[0-9]+),([0-9][-+0-9eE]*")')
@@ -108,7 +108,7 @@ class Table:
         """float32 (rows, `numbers`), and the columns in `texts`."""
         parser = Parser(self.path, self.width, numbers, texts, self.delimiter)
         text = self._mended_text(numbers, reading)
-        if text is self.text and self.width <= _NARROW:
+        if text is self.text and self.start <= text.count("\n", 0, min(self.end, 2**20)):
             rows = parser.parse_file(self.start)
         else:
             lines = text.split("\n")
@@ -158,5 +158,5 @@ def _counts_columns(cells: list[str], numbers: list[float]) -> bool:
     """Whether a row is 0, 1, 2 ..., which is how pandas names columns that have no names."""
     if len(numbers) < 3 or numbers[0] not in (0, 1) or len(numbers) < len(cells) / 2:
         return False
-    whole = numbers[:-1] if len(numbers) > _NARROW else numbers  # the last may be cut off
+    whole = numbers[:-1] if len(numbers) > 12 else numbers  # the last may be cut off
     return whole == [numbers[0] + place for place in range(len(whole))]
