@@ -33,6 +33,11 @@ def folder_of(root, names):
         ("clap wave", ["clap", "wave"], None),
         ("clap_s1_1 clap_s2_1 wave_s1_take2", ["clap", "clap", "wave"], [1, 2, 1]),
         ("clip1 clip2", None, None),
+        ("01_clap 02_wave 03_clap", ["clap", "wave", "clap"], None),
+        ("1_finger 2_fingers", ["1_finger", "2_fingers"], None),
+        ("clap_1 Clap_2 clap_3 wave_1", ["clap", "clap", "clap", "wave"], None),
+        ("clap_2024-01-02T10-00-00 wave_2024-01-02T10-00-09", ["clap", "wave"], None),
+        ("groom1DLC_resnet50_shuffle1_100 rear1DLC_resnet50_shuffle1_100", ["groom", "rear"], None),
     ],
 )
 def test_labels_and_subjects_from_paths(names, labels, subjects, tmp_path):
@@ -199,3 +204,26 @@ def test_a_model_refuses_its_number_of_joints_in_another_order(tmp_path):
     saved(tmp_path / "a.csv", flat(np.random.default_rng(0).permutation(CLIP, axis=1)))
     with pytest.raises(ValueError, match="not those of kinect20, which the model"):
         load(tmp_path, like=fitted([1, 2]))
+
+
+def test_train_and_test_files_are_a_split_and_no_classes(tmp_path):
+    data = load(folder_of(tmp_path, "test train"))
+    assert data.labels is None and data.splits.tolist() == [[True, False]]
+
+
+def test_copies_of_a_file_keep_its_label(tmp_path):
+    for name in ("clap", "clap - Copy", "clap copy 2", "wave"):
+        saved(tmp_path / f"{name}.csv", flat(CLIP))
+    assert load(tmp_path).labels.tolist() == ["clap"] * 3 + ["wave"]
+
+
+def test_numbered_classes_are_not_merged(tmp_path):
+    data = load(folder_of(tmp_path, "rest_01 swipe1_01 swipe2_01"))
+    assert data.labels is None and "swipe1 may be a class" in data.notes[0]
+
+
+@pytest.mark.parametrize("header", ["", "name,kind\n"])
+def test_a_list_of_labels_that_cannot_be_used_is_not_passed_over(header, tmp_path):
+    saved(folder_of(tmp_path, "a1 b2") / "labels.txt", header + "a1.csv,clap\nb2.csv,wave\n")
+    with pytest.raises(ValueError, match="call its columns file and label"):
+        load(tmp_path)

@@ -256,3 +256,100 @@ def test_holistic_parts_may_come_and_go(points, tmp_path):
     del frames[2]["right_hand"]
     data = load(saved(tmp_path / "a.json", json.dumps(frames)))
     assert_clips(data, without(clip, 2, slice(522, None)))
+
+
+def test_people_whose_poses_are_flat(tmp_path):
+    couple = np.stack([flat(CLIP / 2 + 5), flat(CLIP)], 1)
+    np.save(tmp_path / "a.npy", couple)
+    for path in (tmp_path / "a.npy", saved(tmp_path / "a.json", json.dumps(couple.tolist()))):
+        assert_clips(load(path, person="all"), CLIP, CLIP / 2 + 5)
+
+
+@pytest.mark.parametrize(
+    "mixed_up",
+    [
+        lambda clip: clip.transpose(1, 0, 2),
+        lambda clip: clip.reshape(-1, 3),
+        lambda clip: np.stack([clip, 0 * clip]).transpose(3, 1, 2, 0),
+    ],
+)
+def test_axes_in_another_order_are_refused(mixed_up, tmp_path):
+    np.save(tmp_path / "a.npy", mixed_up(body(n_frames=40)))
+    with pytest.raises(ValueError, match=r"\(frames, (people, )?joints, values\)"):
+        load(tmp_path / "a.npy")
+
+
+def test_a_joint_may_start_with_its_number(tmp_path):
+    pixels = (body("mediapipe33", n_dims=2) * 100 + 300).round()
+    frames = [[[joint, *at] for joint, at in enumerate(pose)] for pose in pixels.tolist()]
+    assert_clips(load(saved(tmp_path / "a.json", json.dumps(frames))), pixels)
+
+
+@pytest.mark.parametrize("names", [["X"], ["X_test", "X_train"]])
+def test_labels_in_a_file_beside_x(names, tmp_path):
+    for name in names:
+        np.save(tmp_path / name, [CLIP, CLIP + 1])
+        np.save(tmp_path / name.replace("X", "y"), ["wave", "clap"])
+    data = load(tmp_path)
+    assert_clips(data, *[CLIP, CLIP + 1] * len(names))
+    assert data.labels.tolist() == ["wave", "clap"] * len(names)
+    assert len(names) == 1 or data.splits.tolist() == [[True, True, False, False]]
+
+
+@pytest.mark.parametrize("rows", [lambda pose: pose, lambda pose: pose.reshape(1, -1)])
+def test_tables_that_each_hold_a_frame(rows, tmp_path):
+    for index, pose in enumerate(CLIP):
+        saved(tmp_path / f"{index}.txt", rows(pose).tolist() if index != 2 else "")
+    assert_clips(load(tmp_path), without(CLIP, 2))
+
+
+def entries(key, values):
+    return [{key: each, "landmarks": landmarks(CLIP[i])} for i, each in enumerate(values)]
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "parts"),
+    [
+        ("label", "aaabbb", [[0, 1, 2], [3, 4, 5]]),
+        ("video", "aaabbb", [[0, 1, 2], [3, 4, 5]]),
+        ("frame", [0, 1, 2, 0, 1, 2], [[0, 1, 2], [3, 4, 5]]),
+        ("frameNumber", [0.0, 5.0, 1.0, 2.0, 3.0, 4.0], [[0, 2, 3, 4, 5, 1]]),
+    ],
+)
+def test_values_beside_json_frames_are_read_as_columns(key, values, parts, tmp_path):
+    data = load(saved(tmp_path / "a.json", json.dumps(entries(key, values))))
+    assert_clips(data, *(CLIP[part] for part in parts))
+    assert data.labels.tolist() == ["a", "b"] if key == "label" else data.labels is None
+
+
+def test_an_empty_json_frame_keeps_its_label_and_a_detectors_class_is_none(tmp_path):
+    frames = entries("label", "aaabbb")
+    frames[1] = None
+    assert_clips(
+        load(saved(tmp_path / "a.json", json.dumps(frames))), without(CLIP, 1)[:3], CLIP[3:]
+    )
+    frames = entries("class", ["person"] * 6)
+    assert load(saved(tmp_path / "a.json", json.dumps(frames))).labels is None
+
+
+@pytest.mark.parametrize("clip", [np.ndarray.tolist, flat, lambda clip: {"frames": clip.tolist()}])
+def test_a_json_list_of_clips_is_no_crowd(clip, tmp_path):
+    path = saved(tmp_path / "a.json", json.dumps([clip(CLIP), clip(CLIP + 1)]))
+    assert_clips(load(path), CLIP, CLIP + 1)
+
+
+@pytest.mark.parametrize("n_dims", [2, 3])
+def test_alphaposes_keys_do_not_make_every_third_value_a_confidence(n_dims, tmp_path):
+    clip = body("mediapipe33", n_dims=n_dims)
+    frames = [{"image_id": i, "keypoints": pose} for i, pose in enumerate(flat(clip))]
+    assert_clips(load(saved(tmp_path / "a.json", json.dumps(frames))), clip)
+
+
+def test_json_that_is_not_read_is_named(tmp_path):
+    frames = entries("scores", [[1] * 20] * 6)
+    assert load(saved(tmp_path / "a.json", json.dumps(frames))).notes == (
+        "keys that were not read: scores",
+    )
+    frames = [{"keypoints": [{"part": "nose", "position": {"x": 1, "y": 2}}] * 17}] * 6
+    with pytest.raises(ValueError, match="only part, position"):
+        load(saved(tmp_path / "a.json", json.dumps(frames)))

@@ -26,6 +26,12 @@ LAYOUTS = {
         *([i, *row] for i, row in enumerate(flat(CLIP))),
     ],
     "pandas": [["", *range(60)], *([i, *row] for i, row in enumerate(flat(CLIP)))],
+    "pandas, pivoted": [
+        ["", *np.repeat([*"xyz"], 20)],
+        ["joint", *[*range(20)] * 3],
+        ["frame", *[""] * 60],
+        *([i, *row] for i, row in enumerate(flat(CLIP.transpose(0, 2, 1)))),
+    ],
     "frame and time": [[i + 7, i / 30, *row] for i, row in enumerate(flat(CLIP))],
     "epoch milliseconds": [[17 * 10**11 + 33 * i, *row] for i, row in enumerate(flat(CLIP))],
     "frame, no joint": [[row[0], *row[2:]] for row in LONG[1:]],
@@ -145,6 +151,11 @@ def test_a_label_column_without_a_header(tmp_path):
         ("frame", [0, 10, 2, 4, 6, 8], [[0, 2, 3, 4, 5, 1]]),
         ("time", [0.1, 0.2, 0.3, 0.05, 0.15, 0.25], [[0, 1, 2], [3, 4, 5]]),
         ("timestamp", [f"2024-05-01 10:{m:02}:0{s}" for m in (0, 9) for s in range(3)], None),
+        ("time", [0.6, 0.5, 0.4, 0.3, 0.2, 0.1], [[5, 4, 3, 2, 1, 0]]),
+        ("time", [f"00:00:0{s}.5" for s in (0, 1, 2) * 2], None),
+        ("id", [4, 4, 4, 9, 9, 9], None),
+        ("id", range(6), [range(6)]),
+        ("filename", [f"{i}.jpg" for i in (10, 11, 6, 7, 8, 9)], [[2, 3, 4, 5, 0, 1]]),
         ("video_id", list("aaabbb"), None),
         ("subject", [7, 7, 7, 3, 3, 3], None),
         ("sample", range(6), [range(6)]),
@@ -199,6 +210,9 @@ def test_deeplabcut_with_two_animals(tmp_path):
     assert (data.format, data.skeleton.joints) == ("deeplabcut", ("Snout", "Paw R"))
     assert_clips(data, [[[50, 50], [90, 90]], [[50, 50], [91, 90]], [[50, 50], [np.nan] * 2]])
     assert_clips(load(path, person=1), [[[1, 1], [2, 2]]] * 3)
+    arena = [["net"] * 3, ["single"] * 3, ["corner"] * 3, rows[3][1:4], *[[9, 9, 1]] * 3]
+    rows = [row + more for row, more in zip(rows, arena, strict=True)]
+    assert_clips(load(saved(path, rows)), *data.clips)
 
 
 @pytest.mark.parametrize(
@@ -258,3 +272,72 @@ def test_no_clip_has_both_training_and_test_rows(tmp_path):
 def test_a_header_of_numbers_that_is_cut_off_is_no_frame(tmp_path):
     with pytest.raises(ValueError, match="no rows"):
         load(saved(tmp_path / "a.csv", text_of([["", *range(64)]])[:-2]))
+
+
+@pytest.mark.parametrize("n_empty", [30, 60])
+def test_sparse_first_frames_are_no_title(n_empty, tmp_path):
+    rows = [[*row, "wave"] for row in flat(CLIP)]
+    rows[0][-1 - n_empty : -1] = [""] * n_empty
+    rows[1][5:-1] = [""] * 55
+    wanted = without(without(CLIP, 0, slice(20 - n_empty // 3, None)), 1, slice(1, None))
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), wanted)
+
+
+def test_minus_one_throughout_is_missing(tmp_path):
+    pixels = without(without(body("coco17", n_dims=2) * 100 + 300, 2), slice(None), 4)
+    for values in (pixels, rated(pixels, 0.9 + 0 * pixels[..., 0])):
+        path = saved(tmp_path / "a.csv", flat(np.nan_to_num(values, nan=-1)))
+        assert_clips(load(path), pixels)
+
+
+def test_decimal_commas_after_a_first_row_of_zeros_and_beside_a_label(tmp_path):
+    rows = [WIDE[0], [0, "a.1", *[0] * 60], *([row[0], "a.1", *row[2:]] for row in WIDE[2:])]
+    data = load(saved(tmp_path / "a.csv", SAVED_AS["decimal commas"](rows)))
+    assert_clips(data, without(CLIP, 0))
+    assert data.labels.tolist() == ["a,1"]
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(";", "."), ("\t", ",")])
+def test_thousands_among_whole_numbers_are_not_decimals(separator, mark, tmp_path):
+    rows = [["a_x", "a_y", "b_x", "b_y"], [987, 567, f"1{mark}012", 12]]
+    with pytest.raises(ValueError, match="thousands"):
+        load(saved(tmp_path / "a.csv", text_of(rows, separator)))
+
+
+def test_cells_that_hold_several_numbers_are_named(tmp_path):
+    rows = [["a", "b"], *([f'"({i}.5, 2.5)"'] * 2 for i in range(9))]
+    with pytest.raises(ValueError, match="a number a cell"):
+        load(saved(tmp_path / "a.csv", rows))
+
+
+def test_every_column_of_clips_divides_but_a_counter_does_not(tmp_path):
+    rows = [["video", *row] for row in with_column("trial", [1, 1, 1, 2, 2, 2])]
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), CLIP[:3], CLIP[3:])
+    rows = with_column("sample", [0, 1, 2] * 2)
+    rows = [[video, *row] for video, row in zip(["video", *"aaabbb"], rows, strict=True)]
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), CLIP[:3], CLIP[3:])
+
+
+@pytest.mark.parametrize(
+    ("column", "names"),
+    [("track", NAMES), ("id", NAMES), ("track", range(60)), ("frame", range(60))],
+)
+def test_two_people_in_alternate_rows(column, names, tmp_path):
+    cells = np.arange(12) // 2 if column == "frame" else np.arange(12) % 2
+    poses = flat(np.stack([CLIP, CLIP / 2 + 5], 1).reshape(12, -1))
+    rows = [[column, *names], *([a, *b] for a, b in zip(cells, poses, strict=True))]
+    assert_clips(load(saved(tmp_path / "a.csv", rows), person="all"), CLIP, CLIP / 2 + 5)
+
+
+@pytest.mark.parametrize("joint", [int, fs.Skeleton.named("kinect20").joints.__getitem__])
+def test_a_long_row_without_a_joint_is_an_empty_frame(joint, tmp_path):
+    rows = [LONG[0], *([frame, joint(at), *xyz] for frame, at, *xyz in LONG[1:])]
+    rows[41:61] = [[2, "", "", "", ""]]
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), without(CLIP, 2))
+
+
+@pytest.mark.parametrize("box", [["x", "y", "w", "h"], ["x1", "y1", "x2", "y2"]])
+def test_a_box_is_no_joint(box, tmp_path):
+    rows = [[*box, *column_names("coco17", "xy")], [1, 2, 3, 4, *range(1, 35)]]
+    data = load(saved(tmp_path / "a.csv", rows))
+    assert data.skeleton.name == "coco17" and ", ".join(box) in data.notes[0]

@@ -1,6 +1,7 @@
 """What the arrays in .npy and .npz files mean. Our own .npz is among them."""
 
 import json
+import re
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,16 +11,20 @@ from .._core.archive import Saved
 from ..data.intake import Intake
 from ..data.skeleton import saved_skeleton
 from .files import blaming, read_archive, read_array
-from .people import Crowd
 from .recording import FEW_POSES, Reading, Recording, Source, Span, Take, untracked
-from .rows import label_runs
+from .takes import crowd_in, label_runs
 from .timeline import Timeline, arrange, gather
 
 Arrays = dict[str, np.ndarray]
 NATIVE_VERSION = 1
+_X_FILE = re.compile(r"X\.npy|[Xx]_(train|test|val|data)\.npy")
 _FRAME_KEYS = ("frames", "clips", "x", "data", "keypoints", "landmarks", "poses", "sequences")
-_LABEL_KEYS = ("labels", "y", "label")
-_PER_CLIP = dict.fromkeys(_LABEL_KEYS, "label") | {"subjects": "subject", "names": "name"}
+_PER_CLIP = {  # what a take learns from the first of these arrays that a file has
+    "label": ("label", "y", "labels"),
+    "subject": ("subjects", "subject"),
+    "name": ("names",),
+    "is_test": ("is_test",),
+}
 
 
 def count_poses(path: Path) -> int:
@@ -47,12 +52,28 @@ def _people(array: np.ndarray) -> np.ndarray:
 
 
 def read_npy(source: Source, reading: Reading) -> Recording:
-    arrays = list(map(read_array, source.frame_files or [str(source.path)]))
+    if source.frame_files:
+        return of_frame_files(source, "npy", list(map(read_array, source.frame_files)), reading)
+    if not (values := read_array(source.path)).size:
+        return untracked(source, reading)
+    if (name := labels_file_of(source.path.name)) and source.path.with_name(name).exists():
+        labels = read_array(source.path.with_name(name))
+        return _described(source, "npy", {"x": values, "y": labels}, reading)
+    return _unlisted(source, "npy", _numbers(source.path, values), reading)
+
+
+def labels_file_of(name: str) -> str | None:
+    """The labels of `X.npy` are in `y.npy`, and those of `X_train.npy` in `y_train.npy`."""
+    return "y" + name[1:] if _X_FILE.fullmatch(name) else None
+
+
+def of_frame_files(
+    source: Source, format: str, arrays: list[np.ndarray], reading: Reading
+) -> Recording:
+    """The recording in frame files, given what each holds."""
     seen = [index for index, array in enumerate(arrays) if array.size]
     if not seen:
         return untracked(source, reading)
-    if len(arrays) == 1:
-        return _unlisted(source, "npy", _numbers(source.path, arrays[0]), reading)
     people = [_people(arrays[index]) for index in seen]
     for index, each in zip(seen, people, strict=True):
         if each.shape[1:] != people[0].shape[1:] or each.dtype.kind not in "fiu":
@@ -63,21 +84,27 @@ def read_npy(source: Source, reading: Reading) -> Recording:
     poses = _numbers(source.path, np.concatenate(people))
     owners = np.repeat(seen, list(map(len, people)))
     timeline = Timeline(np.array(source.times), owners, source.is_count)
-    return _followed(source, "npy", poses, timeline, reading)
+    return _followed(source, format, poses, timeline, reading)
 
 
 def _followed(
     source: Source, format: str, poses: np.ndarray, timeline: Timeline, reading: Reading
 ) -> Recording:
     _require_frames(source, poses)
-    crowd = None if np.diff(timeline.frames).all() else Crowd.of(poses, "xy")
-    frames, takes = gather(source.name, poses, list(arrange(source.name, timeline, reading, crowd)))
-    return Recording(source.path, format, frames, takes)
+    recording = Recording(source.path, format, poses, [])
+    crowd = None if np.diff(timeline.frames).all() else crowd_in(recording, reading, slice(None))
+    arranged = list(arrange(source.name, timeline, reading, crowd))
+    recording.values, recording.takes = gather(source.name, recording.values, arranged)
+    return recording
 
 
 def read_npz(source: Source, reading: Reading) -> Recording:
-    arrays = read_archive(source.path)
-    recording = (_native if "fastskel" in arrays else _foreign)(source, arrays, reading)
+    return _described(source, "npz", read_archive(source.path), reading)
+
+
+def _described(source: Source, format: str, arrays: Arrays, reading: Reading) -> Recording:
+    is_native = "fastskel" in arrays
+    recording = _native(source, arrays) if is_native else _foreign(source, format, arrays, reading)
     with blaming(source.path):
         _describe(recording, arrays)
     if arrays:
@@ -85,7 +112,7 @@ def read_npz(source: Source, reading: Reading) -> Recording:
     return recording
 
 
-def _native(source: Source, arrays: Arrays, reading: Reading) -> Recording:
+def _native(source: Source, arrays: Arrays) -> Recording:
     """Undo `writing.write_npz`."""
     with blaming(source.path):
         saved = Saved(json.loads(arrays.pop("fastskel").tobytes()))
@@ -110,7 +137,7 @@ def _native(source: Source, arrays: Arrays, reading: Reading) -> Recording:
     return recording
 
 
-def _foreign(source: Source, arrays: Arrays, reading: Reading) -> Recording:
+def _foreign(source: Source, format: str, arrays: Arrays, reading: Reading) -> Recording:
     key = next((key for key in _FRAME_KEYS if key in arrays), None)
     if key is None and len(arrays) != 1:
         raise ValueError(
@@ -119,10 +146,12 @@ def _foreign(source: Source, arrays: Arrays, reading: Reading) -> Recording:
         )
     values = _numbers(source.path, arrays.pop(key) if key else arrays.popitem()[1])
     if "lengths" not in arrays:
-        is_labelled = any(key in arrays and arrays[key].size > 1 for key in _LABEL_KEYS)
-        return _unlisted(source, "npz", values, reading, may_be_people=not is_labelled)
+        is_labelled = any(key in arrays and arrays[key].size > 1 for key in _PER_CLIP["label"])
+        return _unlisted(source, format, values, reading, may_be_people=not is_labelled)
     _require_frames(source, values)
-    return Recording(source.path, "npz", values, _takes(source, len(values), arrays.pop("lengths")))
+    return Recording(
+        source.path, format, values, _takes(source, len(values), arrays.pop("lengths"))
+    )
 
 
 def _unlisted(
@@ -136,10 +165,15 @@ def _unlisted(
         _require_frames(source, values)
         return Recording(source.path, format, values, [Take(source.name, 0, len(values))])
     (n_outer, n_inner), poses = values.shape[:2], values.reshape(-1, *values.shape[2:])
-    if may_be_people and values.ndim == 4 and n_inner <= FEW_POSES < n_outer:
+    if may_be_people and n_inner <= FEW_POSES < n_outer:
         timeline = Timeline.of(np.arange(n_outer).repeat(n_inner), True)
         return _followed(source, format, poses, timeline, reading)
     _require_frames(source, poses)
+    if n_outer <= 3 and poses.shape[2:] == (2,) and poses.any() and not poses[..., 1].any():
+        raise ValueError(
+            f"{source.path}: shape {values.shape} looks like (values, frames, joints, people); "
+            "transpose it to (frames, people, joints, values)"
+        )
     return Recording(
         source.path, format, poses, _takes(source, len(poses), np.full(n_outer, n_inner))
     )
@@ -153,8 +187,8 @@ def _takes(source: Source, n_frames: int, lengths: np.ndarray) -> list[Take]:
     is_valid = lengths.ndim == 1 and lengths.dtype.kind in "iu" and bool(np.all(lengths > 0))
     if not is_valid or sum(lengths.tolist()) != n_frames:
         raise ValueError(f"{source.path}: lengths must be positive and add up to {n_frames}")
-    bounds = pairwise([0, *lengths.cumsum().tolist()])
-    return [Take(f"{source.name}/{index}", *at) for index, at in enumerate(bounds)]
+    name, bounds = source.name, pairwise([0, *lengths.cumsum().tolist()])
+    return [Take(f"{name}/{index}", start, stop) for index, (start, stop) in enumerate(bounds)]
 
 
 def _require_frames(source: Source, frames: np.ndarray) -> None:
@@ -168,8 +202,8 @@ def _require_frames(source: Source, frames: np.ndarray) -> None:
 def _describe(recording: Recording, arrays: Arrays) -> None:
     """Take from `arrays` what they say about each clip. One clip may have a label a frame."""
     takes = recording.takes
-    for key, attribute in (_PER_CLIP | {"is_test": "is_test"}).items():
-        if key not in arrays:
+    for attribute, keys in _PER_CLIP.items():
+        if (key := next(filter(arrays.__contains__, keys), None)) is None:
             continue
         values = _per_clip(key, np.atleast_1d(arrays.pop(key)))
         if attribute == "label" and len(takes) == 1 and 1 < len(values) == len(recording.values):
@@ -183,6 +217,8 @@ def _describe(recording: Recording, arrays: Arrays) -> None:
 
 
 def _per_clip(key: str, values: np.ndarray) -> np.ndarray:
+    if not values.nbytes:
+        raise ValueError(f"{key} is empty")
     if key == "is_test" and values.ndim <= 2:
         return np.atleast_2d(values).astype(bool).T
     if values.dtype.kind == "S":

@@ -1,5 +1,6 @@
 """Recordings to one Dataset: one skeleton, the user's choices, and clips cut at their labels."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,7 @@ from ..data.dataset import Dataset
 from ..data.intake import Intake
 from ..data.layouts import LAYOUTS
 from ..data.skeleton import Skeleton
-from .labels import uniform, with_uniform_labels
+from .labels import uniform
 from .missing import coordinates
 from .recording import Reading, Recording, Span, Take
 
@@ -35,6 +36,7 @@ def assemble(recordings: list[Recording], cut: bool, reading: Reading) -> Datase
         skeleton = skeleton if len(chosen.joints) == n_joints else source.subset(chosen.joints)
         intake = chosen if intake is None else intake.then(chosen)
     clips = [clip for recording in recordings for clip in _clips(recording, cut, reading)]
+    clips = _tracked(clips, reading)
     takes = [take for _, take in clips]
     formats = {recording.format for recording in recordings}
     formats -= {"table"} if "labelled-rows" in formats else set()
@@ -103,20 +105,28 @@ def _built_in(skeleton: Skeleton | None) -> Skeleton | None:
     return next((each for each in map(Skeleton.named, LAYOUTS) if each == skeleton), skeleton)
 
 
-def _clips(recording: Recording, cut: bool, reading: Reading) -> Iterator[Clip]:
+def _clips(recording: Recording, cut: bool, reading: Reading) -> list[Clip]:
+    clips = []
     for take in recording.takes:
-        whole = recording.values[take.start : take.stop]
-        parts = [(whole, take)]
+        frames = recording.values[take.start : take.stop]
         if take.spans is not None:
-            take.spans = [_within(span, len(whole), recording) for span in take.spans]
+            take.spans = [_within(span, len(frames), recording) for span in take.spans]
             take.spans.sort(key=lambda span: span.start)
-            if cut and take.label is None:
-                parts = _cut(whole, take, recording.format, reading)
-        for frames, part in parts:
-            if frames[0, 0, 0] == frames[0, 0, 0] or not np.isnan(frames).all():
-                yield frames, part
-            else:
-                reading.notes.append(f"{part.name} has no tracked frame and was left out")
+        if cut and take.spans is not None and take.label is None:
+            clips += _cut(frames, take, recording.format, reading)
+        else:
+            clips.append((frames, take))
+    return clips
+
+
+def _tracked(clips: list[Clip], reading: Reading) -> list[Clip]:
+    kept = []
+    for clip in clips:
+        if math.isnan(clip[0].item(0)) and np.isnan(clip[0]).all():
+            reading.notes.append(f"{clip[1].name} has no tracked frame and was left out")
+        else:
+            kept.append(clip)
+    return kept
 
 
 def _within(span: Span, n_frames: int, recording: Recording) -> Span:
@@ -145,20 +155,22 @@ def _cut(frames: np.ndarray, take: Take, format: str, reading: Reading) -> list[
 
 def _column(
     takes: list[Take], attribute: str, required: bool = True, as_text: bool = False
-) -> list[Any] | None:
+) -> np.ndarray | None:
     """Every take's label or subject, or None. Only some having one is a fault, if `required`."""
     values = [getattr(take, attribute) for take in takes]
     n_unknown = values.count(None)
     if required and 0 < n_unknown < len(values):
         name = takes[values.index(None)].name
         raise ValueError(f"{name} has no {attribute}, though other clips have; give it one")
-    return None if n_unknown else uniform(values, as_text)
+    return None if n_unknown else np.array(uniform(values, as_text))
 
 
 def _segments(takes: list[Take], as_text: bool) -> list[list[tuple[Any, int, int]]] | None:
     if all(take.spans is None and take.label is None for take in takes):
         return None
-    return with_uniform_labels(list(map(_spans, takes)), as_text)
+    spans = list(map(_spans, takes))
+    labels = iter(uniform([span.label for each in spans for span in each], as_text))
+    return [[(next(labels), span.start, span.stop) for span in each] for each in spans]
 
 
 def _spans(take: Take) -> list[Span]:

@@ -1,5 +1,7 @@
 """Whether a sample of frames, (frames, joints, values), looks like a skeleton's body."""
 
+import functools
+
 import numpy as np
 
 from ..data.intake import holds_shares
@@ -16,18 +18,31 @@ def oddness(sample: np.ndarray, coords: str, skeleton: Skeleton) -> float:
     if skeleton.name == "holistic543":  # its parts have different origins
         sample, skeleton = sample[:, :33], Skeleton.named("mediapipe33")
     points = sample[..., : len(coords.rstrip("c"))].T.copy()  # (axes, joints, frames)
+    partners, twins = _partners(skeleton)
+    with np.errstate(all="ignore"):
+        steps = points.take(partners, axis=1) - points[:, None]
+        gaps = np.fmax(np.sqrt(np.einsum("apjf,apjf->pjf", steps, steps)), 0)  # NaN becomes 0
+        lengths = gaps.sum(2) / (gaps > 0).sum(2)  # NaN if never seen together
+        bones, spans = lengths[0], lengths[1:]
+        usual_bone, usual_span = (
+            _sum(each) / np.count_nonzero(each > 0) for each in (bones, spans)
+        )
+        score = usual_bone / usual_span + _sum(np.abs(bones - bones[twins])) / _sum(bones)
+    return float(score) if np.isfinite(score) else np.inf
+
+
+@functools.lru_cache(32)
+def _partners(skeleton: Skeleton) -> tuple[np.ndarray, np.ndarray]:
+    """(9, joints): each joint's parent and eight joints from all over; and each joint's twin."""
     joints, parents = np.arange(len(skeleton)), np.array(skeleton.parents)
     shifts = np.linspace(1, len(joints) - 1, 8).astype(int)
-    others = np.vstack([np.where(parents < 0, joints, parents), joints - shifts[:, None]])
-    with np.errstate(all="ignore"):
-        gaps = np.sqrt(np.square(points[:, others] - points[:, None]).sum(0))
-        is_known = gaps > 0
-        lengths = np.where(is_known, gaps, 0).sum(2) / is_known.sum(2)  # NaN if never seen together
-        bones, spans = lengths[0], lengths[1:]
-        usual_bone, usual_span = (np.nansum(each) / (each > 0).sum() for each in (bones, spans))
-        asymmetry = np.nansum(np.abs(bones - bones[list(skeleton.mirror)])) / np.nansum(bones)
-        score = usual_bone / usual_span + asymmetry
-    return float(score) if np.isfinite(score) else np.inf
+    partners = np.vstack([np.where(parents < 0, joints, parents), joints - shifts[:, None]])
+    return partners, np.array(skeleton.mirror)
+
+
+def _sum(lengths: np.ndarray) -> float:
+    """Of those that are not NaN."""
+    return np.fmax(lengths, 0).sum()
 
 
 def is_by_axis(sample: np.ndarray, skeleton: Skeleton) -> bool:
@@ -37,7 +52,7 @@ def is_by_axis(sample: np.ndarray, skeleton: Skeleton) -> bool:
     parents, children = np.array(skeleton.bones).T
     with np.errstate(all="ignore"):
         by_axis, by_joint = (
-            np.nansum(np.abs(frames[:, children] - frames[:, parents]))
+            _sum(np.abs(frames[:, children] - frames[:, parents]))
             for frames in (regrouped(sample), sample)
         )
     return bool(by_axis < by_joint)

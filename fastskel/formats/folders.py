@@ -1,14 +1,19 @@
 """Labels, subjects and splits from the names of folders and files."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
-from .labels import is_test_split, typed_text
+from .labels import is_test_split, typed_labels, typed_text
 from .recording import Reading, Recording, Source
 
 _SUBJECT = r"(?:s|p|sub|subj|subject|person|participant|user|actor|signer)[ _-]?\d+"
 _SUBJECT_IN_NAME = re.compile(rf"(?:^|[ _-])({_SUBJECT})(?=$|[ _-])", re.IGNORECASE)
-_TAKE_NUMBER = re.compile(r"(?:[ _-](?:e|t|take|trial|rep|clip))?[ _(-]*\d[\d _().-]*$", re.I)
+_TAKE_NUMBER = re.compile(
+    r"(?:[ _-](?:e|t|take|trial|rep|clip))?[ _(-]*\d(?:\dT\d|[\d _().-])*$", re.I
+)
+_ADDED_BY_TOOLS = re.compile(r"DLC_.*| (- )?[Cc]opy(?=[ (\d)]*$)")
+_ANY_NUMBER = re.compile(r"[ _-]*\d+[ _-]*")
 _SESSION = r"(?:session|ses|day|cam|camera|view|setup|batch|take|trial)[ _-]?\d+"
 _ROLES = ("label", "subject", "split", "*")
 
@@ -32,8 +37,10 @@ def describe_by_paths(
     *levels, stems = (list(level) for level in zip(*paths, strict=True))
     roles = _infer_roles(root, levels, has_labels) if folders is None else _given(folders, levels)
     found = dict(zip(roles, [*levels, stems], strict=False))
+    if "split" not in found and (splits := _splits_in(stems)):
+        found["split"], stems = splits, [""] * len(stems)
     if not has_labels:
-        found = _from_file_names(stems) | found
+        found = _from_file_names(stems, "label" not in found, reading) | found
         if folders is None and "label" in roles and _could_be_labels(stems):
             reading.notes.append(
                 f"folders such as {found['label'][0]} were taken as labels; if the label is the "
@@ -98,14 +105,45 @@ def _is_a_folder_a_clip(levels: list[list[str]]) -> bool:
     return is_alone and (len(set(last)) == len(last) or all(map(_TAKE_NUMBER.search, last)))
 
 
-def _from_file_names(stems: list[str]) -> dict[str, list[str]]:
+def _splits_in(stems: list[str]) -> list[str] | None:
+    """For files such as `train.csv` and `test.csv`, or `X_train.npy` and `X_test.npy`."""
+    words = [re.sub(r"^(x|data)[ _-]|[ _-](data|set)$", "", stem.lower()) for stem in stems]
+    return words if set(map(is_test_split, words)) == {False, True} else None
+
+
+def _from_file_names(stems: list[str], with_labels: bool, reading: Reading) -> dict[str, list[str]]:
     """`wave.csv`, `wave_2.csv` and `s01_wave_2.csv` are all waves, if there is another class."""
     found = {}
     subjects = [match[1] for match in map(_SUBJECT_IN_NAME.search, stems) if match]
     if len(subjects) == len(stems):
         found["subject"], stems = subjects, [_SUBJECT_IN_NAME.sub("", stem) for stem in stems]
+    if with_labels and len(stems) > 1:
+        labels = _labels_in([_ADDED_BY_TOOLS.sub("", stem) for stem in stems], reading)
+        found |= {"label": labels} if all(labels) and len(set(labels)) > 1 else {}
+    return found
+
+
+def _labels_in(stems: list[str], reading: Reading) -> list[str]:
     labels = [_TAKE_NUMBER.sub("", stem).strip(" _-") for stem in stems]
-    return found | ({"label": labels} if all(labels) and len(set(labels)) > 1 else {})
+    if len(set(labels)) == len(labels):  # the take's number may be elsewhere: `007_wave`
+        shorter = [_ANY_NUMBER.sub("_", label).strip("_") for label in labels]
+        labels = shorter if 1 < len(set(shorter)) < len(labels) else labels
+    # In `swipe1_01` and `swipe2_01`, the first number may be part of the label.
+    numbered = [
+        match[0]
+        if (match := re.match(re.escape(label) + r"\d+(?=[ _-]+\d{1,3}$)", stem))
+        else label
+        for label, stem in zip(labels, stems, strict=True)
+    ]
+    if 1 < len(set(labels)) < len(set(numbered)):
+        example = next(name for name in numbered if name not in labels)
+        reading.notes.append(
+            f"file names were not taken as labels, since {example} may be a class or a take; "
+            "put each class in a folder"
+        )
+        return []
+    typed = typed_labels(Counter(labels), reading)
+    return [typed[label] for label in labels]
 
 
 def _subject(name: str) -> str:

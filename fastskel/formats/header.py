@@ -19,6 +19,7 @@ _ROLES = {
     "track": "track tracking body",
     "clip": "clip sequence seq video recording take trial sample",
     "file": "file filename path filepath",
+    "id": "id",
     "frame": "frame frames",
     "time": "time timestamp t seconds time_stamp datetime",
     "joint": "joint landmark keypoint bodypart body_part node marker point",
@@ -50,11 +51,10 @@ class Header(NamedTuple):
     """What each column is for.
 
     Attributes:
-        roles: the column of each role that the table has.
+        roles: the column of each role that the table has, as in `Columns`.
         joints: each joint's columns, in the order of `coords`; -1 for a rating that it lacks.
             The one joint of a table with a row a joint is called "".
         people: how many individuals have columns of their own; `joints` has each in turn.
-        splits: columns that say train or test.
         others: the columns that are none of these, nor a row index.
     """
 
@@ -63,14 +63,19 @@ class Header(NamedTuple):
     coords: str | None
     min_rating: float | None
     people: int
-    splits: list[int]
     others: list[int]
+
+
+def is_axis_row(cells: list[str]) -> bool:
+    return sum(cell.lower() in ("x", "y") for cell in cells) >= 4
 
 
 def column_names(rows: list[list[str]]) -> list[str]:
     """One name a column, from any number of header rows."""
     for above, row in pairwise(rows):
-        if sum(cell.lower() in ("x", "y") for cell in row) >= 4:
+        if is_axis_row(above) and len(set(row)) > len(set(above)):  # as pandas pivots a long table
+            above, row = row, above
+        if is_axis_row(row):
             names, joint = [], ""
             for name, axis in zip(above, row, strict=True):
                 joint = name or joint  # a name may stand over its first column only
@@ -106,9 +111,14 @@ def understand(
                 raise ValueError(f"no column is called {wanted!r}")
             column = plain.index(plain_name(wanted))
             roles = {key: at for key, at in roles.items() if at != column} | {role: column}
-    splits = [i for i, name in enumerate(plain) if re.fullmatch(r"split(_\d+)?", name)]
+    roles.pop("split", None)
+    roles |= {
+        f"split {i}": i for i, name in enumerate(plain) if re.fullmatch(r"split(_\d+)?", name)
+    }
     free = {i: name for i, name in enumerate(plain) if i not in roles.values()}
     axes = _axes(free, owners, _COORDINATES) or _axes(free, owners, [_RUN_TOGETHER])
+    if ("", "") in axes:  # with a row a joint, it may be the joint's
+        roles.pop("id", None)
     rating = next((key for key in RATINGS if any(key in each for each in axes.values())), None)
     keys = ["x", "y"] + ["z"] * any("z" in each for each in axes.values())
     for (_, joint), each in axes.items():
@@ -119,14 +129,13 @@ def understand(
         (_as_written(joint, names[each["x"]]), [each.get(key, -1) for key in keys])
         for (_, joint), each in axes.items()
     ]
-    used = {column for _, columns in joints for column in columns}.union(splits)
+    used = {column for _, columns in joints for column in columns}
     return Header(
         roles,
         joints,
         "".join(key if key in ("x", "y", "z") else "c" for key in keys) if joints else None,
         RATINGS.get(rating or ""),
         len({owner for owner, _ in axes}),
-        splits,
         [i for i, name in free.items() if i not in used and not _INDEX.fullmatch(name)],
     )
 
@@ -135,11 +144,12 @@ def roles_of(names: tuple[str, ...] | list[str]) -> dict[str, int]:
     plain = [plain_name(_UNITS.sub("", name)) for name in names]
     columns = {_ENDINGS.sub("", name): column for column, name in reversed(list(enumerate(plain)))}
     columns |= {name: column for column, name in enumerate(plain)}
-    return {
-        role: found[0]
-        for role, words in _ROLES.items()
-        if (found := [columns[word] for word in words.split() if word in columns])
-    }
+    roles: dict[str, int] = {}
+    for role, words in _ROLES.items():
+        found = [columns[word] for word in words.split() if word in columns]
+        keys = [role, *(f"clip {n}" for n in range(2, len(found) + 1) if role == "clip")]
+        roles |= dict(zip(keys, found, strict=False))
+    return roles
 
 
 def _axes(
@@ -155,7 +165,11 @@ def _axes(
             axes = found[owners[column] if owners else "", joint]
             if axes.setdefault(match["axis"], column) != column:
                 raise ValueError(f"two columns are called {name}")
-    return {key: axes for key, axes in found.items() if "x" in axes and "y" in axes}
+    joints = {key: axes for key, axes in found.items() if "x" in axes and "y" in axes}
+    # Beside a body, a bare x, y or x1, y1, x2, y2 is its box; DeepLabCut's `single` is the arena.
+    box = [key for key in joints if key[1] in ("", "1", "2") or key[0] == "single"]
+    body = {key: axes for key, axes in joints.items() if key not in box}
+    return joints if all(joint.isdecimal() for _, joint in body) else body
 
 
 def _as_written(joint: str, x_column: str) -> str:

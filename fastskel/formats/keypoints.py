@@ -10,23 +10,23 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.intake import Intake
-from ..data.layouts import LAYOUTS
 from ..data.skeleton import Skeleton
+from .columns import Clock, Columns, Words, read_clock, resolved, select, tidied
 from .files import MISSHAPEN
 from .header import RATINGS
 from .joint_names import name_joints
 from .missing import coordinates
-from .nesting import FRAME_KEYS, Clip, clips_in, holistic_pose, poses_in
-from .people import Crowd
+from .nesting import columns_of, frames_in, holistic_pose, poses_in, unread_keys
 from .recording import MIN_CONFIDENCE, Reading, Recording, Source, untracked
-from .timeline import Stamp, Timeline, arrange, gather, stamp_of
+from .takes import divide
+from .timeline import Stamp, stamp_of
 
 _MAKERS_SKELETONS = {"openpose": ("body25", "openpose18"), "alphapose": ("coco17", "halpe26")}
+_SURELY_PIXELS = 30
 
 
 def read_json(source: Source, reading: Reading) -> Recording:
-    clips = clips_in(source)
-    frames = [frame for clip in clips for frame in clip.frames]
+    frames, of_clips = frames_in(source)
     format = _format(frames)
     try:
         people = list(map(poses_in, frames))
@@ -38,24 +38,22 @@ def read_json(source: Source, reading: Reading) -> Recording:
         return untracked(source, reading)
     if recording.format in _MAKERS_SKELETONS and reading.skeleton is not None:
         recording.skeleton = None
-    if format == "openpose" and any(map(_has_hands_or_face, frames[::8])):
-        reading.notes.append("OpenPose's hand and face points were not read")
-    owners = np.arange(len(frames)).repeat(list(map(len, people)))
-    values, arranged, facts, start = recording.values, [], [], 0
-    for clip in clips:
-        first, last = owners.searchsorted((start, start + len(clip.frames)))
-        if first == last:
-            untracked(source._replace(name=clip.name), reading)
-        for name, timeline, members in _timelines(source, format, clip, owners[first:last] - start):
-            members = members + first
-            crowd = _crowd(recording, members, timeline)
-            for title, picks in arrange(name, timeline, reading, crowd):
-                arranged.append((title, np.where(picks < 0, -1, members[picks])))
-                facts.append(clip.facts)
-        start += len(clip.frames)
-    recording.values, recording.takes = gather(source.name, values, arranged)
-    for take, known in zip(recording.takes, facts, strict=True):
-        take.label, take.subject = known.get("label"), known.get("subject")
+    _note_unread(frames, people, reading)
+    counts = np.array(list(map(len, people)))
+    entries = np.arange(len(frames)).repeat(np.maximum(counts, 1))  # that each row came from
+    if not counts.all():  # a frame with nobody in it gets a row too
+        values = np.full((len(entries), *recording.values.shape[1:]), np.nan, np.float32)
+        values[counts[entries] > 0] = recording.values
+        recording.values = values
+    columns, clock = _facts(source, format, frames, reading)
+    columns |= of_clips
+    if format == "alphapose" and "clip" in columns:  # its images may come in any order
+        order = np.lexsort((clock.times[entries], columns["clip"].codes[entries]))
+        entries, recording.values = entries[order], recording.values[order]
+    clock = clock._replace(times=clock.times[entries])
+    is_shared = np.diff(clock.times, append=np.nan) == 0
+    in_crowd = is_shared | (recording.format in _MAKERS_SKELETONS)
+    divide(source.name, recording, select(columns, entries), clock, reading, in_crowd)
     return recording
 
 
@@ -93,23 +91,17 @@ def read_frame(
     return clip[0]
 
 
-def _crowd(recording: Recording, members: np.ndarray, timeline: Timeline) -> Crowd | None:
-    if recording.format not in _MAKERS_SKELETONS and np.diff(timeline.frames).all():
-        return None
-    if recording.values.ndim < 3:
-        raise ValueError(f"{recording.path} has several people a frame, so a joint must be [x, y]")
-    return Crowd.of(recording.values[members], recording.coords or "")
-
-
 def _format(frames: list[Any]) -> str:
     first = frames[0] if isinstance(frames[0], dict) else {}
     return "openpose" if "people" in first else "alphapose" if "image_id" in first else "landmarks"
 
 
-def _has_hands_or_face(frame: dict[str, Any]) -> bool:
-    keys = ("hand_left_keypoints_2d", "face_keypoints_2d")
-    people = frame.get("people") if isinstance(frame, dict) else None
-    return any(isinstance(each, dict) and any(map(each.get, keys)) for each in people or [])
+def _note_unread(frames: list[Any], people: list[list[Any]], reading: Reading) -> None:
+    """Name the lists, such as hands or scores, that some frames have beside their poses."""
+    step = len(frames) // 8 + 1
+    for frame, poses in zip(frames[::step], people[::step], strict=True):
+        if poses and (keys := unread_keys(frame)):
+            reading.notes.append(f"keys that were not read: {', '.join(keys[:8])}")
 
 
 def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
@@ -133,15 +125,22 @@ def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
         elif poses:
             numbers = np.fromiter(chain.from_iterable(poses), float, len(poses) * len(poses[0]))
             recording.values = numbers.astype(np.float32).reshape(len(poses), -1)
-    if recording.values.ndim == 3:  # those makers write flat lists
-        recording.format = "landmarks"
-    elif format in _MAKERS_SKELETONS and poses:
-        recording.values = recording.values.reshape(len(poses), -1, 3)
-        recording.coords, recording.min_rating = "xyc", MIN_CONFIDENCE
-        for name in _MAKERS_SKELETONS[format]:
-            if len(LAYOUTS[name]) == recording.values.shape[1]:
-                recording.skeleton = Skeleton.named(name)
+    if format in _MAKERS_SKELETONS and poses:
+        _as_its_maker_writes(recording)
     return recording
+
+
+def _as_its_maker_writes(recording: Recording) -> None:
+    """OpenPose and AlphaPose write flat lists of x, y and confidence. Others borrow their keys."""
+    values = recording.values
+    known = map(Skeleton.named, _MAKERS_SKELETONS[recording.format])
+    skeleton = next((each for each in known if values.shape[1:] == (3 * len(each),)), None)
+    is_triples = values.ndim == 2 and values.shape[1] % 3 == 0
+    if skeleton or (is_triples and (np.abs(values) > _SURELY_PIXELS).any()):
+        recording.values, recording.skeleton = values.reshape(len(values), -1, 3), skeleton
+        recording.coords, recording.min_rating = "xyc", MIN_CONFIDENCE
+    else:
+        recording.format = "landmarks"
 
 
 def _read_points(recording: Recording, poses: list[Any], example: dict[str, Any]) -> None:
@@ -150,10 +149,7 @@ def _read_points(recording: Recording, poses: list[Any], example: dict[str, Any]
     points = list(chain.from_iterable(poses))
     values = np.empty((len(points), len(keys)), np.float32)
     for column, key in enumerate(keys):
-        try:
-            values[:, column] = np.fromiter(map(itemgetter(key), points), float, len(points))
-        except (KeyError, TypeError):  # some points are null, or have no rating
-            values[:, column] = [point.get(key) if point else None for point in points]
+        values[:, column] = [point.get(key) if point else None for point in points]
     recording.values = values.reshape(len(poses), -1, len(keys))
     recording.coords = "xyz"[: len(keys) - bool(rating)] + "c" * bool(rating)
     recording.min_rating = RATINGS.get(rating or "")
@@ -179,45 +175,28 @@ def _fault(source: Source, frames: list[Any], error: Exception) -> str:
     return f"{source.path} does not hold poses: {error}"
 
 
-def _frame_numbers(frames: list[Any]) -> list[Any]:
-    """The numbers that the entries carry, if they never fall; otherwise their places."""
-    for key in FRAME_KEYS:
-        if type(frames[0]) is dict and key in frames[0]:
-            numbers: list[Any] = [
-                frame.get(key) if type(frame) is dict else None for frame in frames
-            ]
-            are_whole = all(type(n) is int and abs(n) < 2**53 for n in numbers)
-            if are_whole and numbers == sorted(numbers):
-                return numbers
-    return list(range(len(frames)))
+def _facts(
+    source: Source, format: str, frames: list[Any], reading: Reading
+) -> tuple[Columns, Clock]:
+    """What the entries say besides their poses, and the time of each."""
+    if format == "alphapose" and not source.frame_files:
+        return _facts_of_images(source, frames)
+    columns = tidied(columns_of(frames), reading) if format == "landmarks" else {}
+    clock = Clock(np.array(source.times), source.is_count) if source.times else read_clock(columns)
+    return resolved(columns, clock), clock or Clock(np.arange(len(frames)), True)
 
 
-def _timelines(
-    source: Source, format: str, clip: Clip, owners: np.ndarray
-) -> list[tuple[str, Timeline, np.ndarray]]:
-    """Each clip's name, times and poses. `owners` is the entry that each pose came from."""
-    frames, everyone = clip.frames, np.arange(len(owners))
-    if not len(owners):
-        return []
-    if source.frame_files:
-        return [(source.name, Timeline(np.array(source.times), owners, source.is_count), everyone)]
-    if format != "alphapose":
-        times, places, _ = Timeline.of(_frame_numbers(frames), True)
-        return [(clip.name, Timeline(times, places[owners], True), everyone)]
-    images = [str(frame.get("image_id")) if type(frame) is dict else "" for frame in frames]
-    shots = {image: place for place, image in enumerate(dict.fromkeys(images))}
+def _facts_of_images(source: Source, frames: list[Any]) -> tuple[Columns, Clock]:
+    """AlphaPose's `image_id` gives the video, and the frame number or time."""
+    images = Words.of(
+        [str(frame.get("image_id")) if type(frame) is dict else "" for frame in frames]
+    )
     stamps = [
         stamp_of(image.rpartition(".")[0] or image) or Stamp("", place, False)
-        for image, place in shots.items()
+        for place, image in enumerate(images.words)
     ]
-    prefixes, moments, are_counts = zip(*stamps, strict=True)
-    videos = {prefix: number for number, prefix in enumerate(dict.fromkeys(prefixes))}
-    shown_in = np.array([shots[image] for image in images])[owners]
-    video_of = np.array([videos[prefix] for prefix in prefixes])[shown_in]
-    order, pose_times = np.argsort(video_of, kind="stable"), np.array(moments)[shown_in]
-    timelines = []
-    for poses in np.split(order, np.flatnonzero(np.diff(video_of[order])) + 1):
-        first = shown_in[poses[0]]
-        name = clip.name + f"/{prefixes[first].strip(' _-/')}" * (len(videos) > 1)
-        timelines.append((name, Timeline.of(pose_times[poses], are_counts[first]), poses))
-    return timelines
+    prefixes, times, are_counts = zip(*stamps, strict=True)
+    codes, videos = Words.of(list(prefixes))
+    names = [source.name + f"/{video.strip(' _-/')}" * (len(videos) > 1) for video in videos]
+    clock = Clock(np.array(times)[images.codes], all(are_counts))
+    return {"clip": Words(codes[images.codes], names)}, clock

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .recording import Reading, Span
+from .recording import Reading
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}(\.0)?")
@@ -58,8 +58,3 @@ def uniform(values: Sequence[Any], as_text: bool = False) -> list[Any]:
         if len(set(numbers.values())) == len({text.removesuffix(".0") for text in texts.values()}):
             return [numbers[value] for value in values]
     return [texts[value] for value in values]
-
-
-def with_uniform_labels(spans: list[list[Span]], as_text: bool) -> list[list[tuple[Any, int, int]]]:
-    labels = iter(uniform([span.label for each in spans for span in each], as_text))
-    return [[(next(labels), span.start, span.stop) for span in each] for each in spans]

@@ -11,12 +11,14 @@ from ..data.layouts import ACTION3D_JOINTS, LAYOUTS
 from ..data.skeleton import Skeleton
 from .bones import MAX_ODDNESS, SURE_ODDNESS, could_rate, is_by_axis, meaning, oddness, regrouped
 from .joint_names import impose
+from .missing import is_marked
 from .recording import MAX_JOINTS, MIN_CONFIDENCE, MIN_VISIBILITY, Reading, Recording
 
 COORDS = ("xy", "xyz", "xyc", "xyzc")
 # MediaPipe Holistic as one vector, with or without the face. Only the body has a visibility.
 _HOLISTIC_JOINTS = {1662: range(543), 258: [*range(33), *range(501, 543)]}
 _SAMPLE_FRAMES = 48
+_MOST_LOOSE_POINTS_IN_A_STILL = 150  # more are likelier the joints of many frames, end to end
 
 
 def could_be_a_frame(width: int, reading: Reading) -> bool:
@@ -63,12 +65,23 @@ def settle(recordings: list[Recording], reading: Reading) -> None:
         elif reading.skeleton is not None:
             impose(reading.skeleton, recording)
     for group in alike.values():
+        _drop_joint_numbers(group)
         layout = _best_layout(group, reading)
         for recording in group:
             _lay_out(recording, layout)
     for recording in recordings:
         if recording.values.shape[1] > MAX_JOINTS:
             raise ValueError(f"{recording.path} has more than {MAX_JOINTS:,} joints, the limit")
+
+
+def _drop_joint_numbers(group: list[Recording]) -> None:
+    """Tutorials often save each joint as [id, x, y]."""
+    _, *shape = group[0].values.shape
+    if len(shape) < 2 or shape[0] < 5 or shape[1] < 3 or group[0].coords:
+        return
+    if (_sample(group, *shape)[..., 0] == np.arange(shape[0])).all(1).any():
+        for recording in group:
+            recording.values = recording.values[..., 1:]
 
 
 def _is_holistic(values: np.ndarray, reading: Reading) -> bool:
@@ -111,12 +124,29 @@ def _best_layout(group: list[Recording], reading: Reading) -> _Layout:
         return trusted[0]
     n_joints = shape[0] if len(shape) == 2 else shape[0] // len(coords) if coords else 0
     if reading.skeleton is None and 1 < n_joints <= MAX_JOINTS:
+        _require_frames_then_joints(group)
         for layout in _layouts(group, [Skeleton.numbered(n_joints)], coords):
             if layouts:
                 name = layouts[0].skeleton.name
                 reading.notes.append(f"the bones are not those of {name}, so no skeleton is set")
             return layout
     raise ValueError(f"{first.path}: {_complaint(first.values.shape, reading)}")
+
+
+def _require_frames_then_joints(group: list[Recording]) -> None:
+    """Before joints are taken for loose points, rule out a known body whose axes are mixed up."""
+    values, lengths = group[0].values, {len(recording.values) for recording in group}
+    is_flattened = lengths == {1} and values.shape[1] > _MOST_LOOSE_POINTS_IN_A_STILL
+    is_swapped = False
+    if lengths == {len(values)} and len(values) in map(len, LAYOUTS.values()):
+        with np.errstate(all="ignore"):
+            by_frame, by_joint = (np.nansum(np.abs(np.diff(values, axis=at))) for at in (0, 1))
+        is_swapped = by_joint < by_frame / 2
+    if values.ndim == 3 and (is_flattened or is_swapped):
+        raise ValueError(
+            f"{group[0].path}: {values.shape} does not look like (frames, joints, values); put the "
+            f"axes in that order or, if they are, give the option skeleton={values.shape[1]}"
+        )
 
 
 def _complaint(shape: tuple[int, ...], reading: Reading) -> str:
@@ -136,17 +166,12 @@ def _layouts(
     group: list[Recording], skeletons: list[Skeleton], coords: str | None
 ) -> Iterator[_Layout]:
     """Each way in which the recordings' values divide among a skeleton's joints."""
-    shape = group[0].values.shape[1:]
     for skeleton in skeletons:
-        size, rest = (shape[1], shape[0] - len(skeleton)) if shape[1:] else (0, 0)
-        if len(shape) == 1:
-            size, rest = divmod(shape[0], len(skeleton))
-        elif shape[0] == 1:
-            rest = any(len(recording.values) % len(skeleton) for recording in group)
-        if not rest and size in ([len(coords)] if coords else [2, 3, 4]):
+        size = _values_per_joint(group, len(skeleton))
+        if size in ([len(coords)] if coords else [2, 3, 4]):
             sample = _sample(group, len(skeleton), size)
             # Read joint by joint, rows that are grouped by axis could pass for a hand.
-            if len(shape) == 1 and is_by_axis(sample, skeleton):
+            if group[0].values.ndim == 2 and is_by_axis(sample, skeleton):
                 layout = _judged(regrouped(sample), skeleton, coords)
                 if layout and layout.oddness <= MAX_ODDNESS:
                     yield layout._replace(is_by_axis=True)
@@ -155,8 +180,19 @@ def _layouts(
                 yield layout
 
 
+def _values_per_joint(group: list[Recording], n_joints: int) -> int:
+    """Or 0, if the recordings cannot have so many joints."""
+    shape = group[0].values.shape[1:]
+    if len(shape) == 1:  # a row a frame
+        return 0 if shape[0] % n_joints else shape[0] // n_joints
+    if shape[0] == 1:  # a row a joint
+        return 0 if any(len(each.values) % n_joints for each in group) else shape[1]
+    return shape[1] if shape[0] == n_joints else 0
+
+
 def _judged(sample: np.ndarray, skeleton: Skeleton, coords: str | None) -> _Layout | None:
-    is_seen = sample[..., :3].any(2) & (np.abs(sample[..., :2]) < MAX_COORDINATE).all(2)
+    sizes = np.maximum(np.abs(sample[..., 0]), np.abs(sample[..., 1]))
+    is_seen = (sizes < MAX_COORDINATE) & ~is_marked(sample[..., :2])
     sample = np.where(is_seen[..., None], sample, np.float32(np.nan))
     coords = coords or meaning(sample, skeleton)
     return _Layout(skeleton, coords, oddness(sample, coords, skeleton)) if coords else None

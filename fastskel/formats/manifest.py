@@ -17,11 +17,16 @@ from .recording import Reading, Recording, Span
 from .sources import READERS, TABLE_SUFFIXES, find_sources, read_source, walk
 from .table_text import delimiter_of
 
-_USUAL_NAME = re.compile(r"(manifest|labels|annotations|index|metadata)\.[ct]sv", re.IGNORECASE)
+_USUAL_NAME = re.compile(
+    r"(manifest|labels|annotations|index|metadata)\.(csv|tsv|txt)", re.IGNORECASE
+)
 _NAMES_A_FILE = re.compile("file|path|clip|video|seq|recording|take|trial|sample", re.IGNORECASE)
 _NAMES_COORDINATES = re.compile(r"(?<![a-zA-Z])[xX](?![a-zA-Z])|[a-z]X\b|\b0\W+1\W+2\b")
 _NAMES_A_BOUND = re.compile(r"(^|_)(start|stop|begin|end|onset|(first|last)_frame)(_|$)")
 _NAMES_A_TIME = re.compile(r"_(s|ms|secs?|seconds|time)$")
+_NAMES_A_RECORDING = re.compile(
+    rf"^\W?[^,;\t\n]*\w({'|'.join(map(re.escape, READERS))})\W+\w+\W*$", re.M
+)
 _LABELLING = {"label", "subject"}
 
 
@@ -38,7 +43,11 @@ def find_manifest(path: Path) -> Path | None:
     """`path` itself if it is a manifest, or the one in that folder."""
     if path.is_dir():
         files = sorted(filter(_USUAL_NAME.fullmatch, os.listdir(path)))
-        return next((path / name for name in files if find_manifest(path / name)), None)
+        found = next((path / name for name in files if find_manifest(path / name)), None)
+        for name in [] if found else files:
+            if _NAMES_A_RECORDING.search("\n".join(first_lines(path / name, 2000))):
+                raise ValueError(f"{path / name} lists recordings; call its columns file and label")
+        return found
     if path.suffix.lower() not in TABLE_SUFFIXES:
         return None
     return path if _find_header(first_lines(path, 2000)) else None

@@ -11,20 +11,22 @@ _BODY_JOINTS = 33  # MediaPipe's, which come before hands and face
 def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndarray, int]:
     """Contiguous (frames, joints, 2 or 3), and the number of readings that were rated too low."""
     values, is_rated = recording.values, (recording.coords or "").endswith("c")
-    frames = _first_columns(values, values.shape[2] - is_rated)
-    # One pass finds out whether there is any NaN or huge value; most clips have none.
-    is_plain = np.vdot(frames, frames) < MAX_COORDINATE**2
-    if not is_plain:
+    frames = np.ascontiguousarray(values[..., :-1] if is_rated else values)
+    # Two quick passes clear most clips: one finds any NaN or huge value, and the other any two
+    # equal neighbours, which every marker has.
+    numbers = frames.reshape(-1)
+    is_finite = np.vdot(numbers, numbers) < MAX_COORDINATE**2
+    if not is_finite:
         _require_finite(recording, frames)
-    has_zeros = not recording.is_exact and bool((frames == 0).any())
-    if is_plain and not has_zeros and not is_rated:
+    may_be_marked = not recording.is_exact and bool((numbers[1:] == numbers[:-1]).any())
+    if is_finite and not may_be_marked and not is_rated:
         return frames, 0
     axes = [frames[..., axis] for axis in range(frames.shape[2])]
-    is_missing = np.zeros(frames.shape[:2], bool) if is_plain else np.isnan(sum(axes))
-    if has_zeros:
-        is_zero = np.logical_and.reduce([axis == 0 for axis in axes])
-        is_lost = ~(values[..., -1] > 0) if is_rated else ~_is_origin(frames, is_zero | is_missing)
-        is_missing |= is_zero & is_lost
+    is_missing = np.zeros(frames.shape[:2], bool) if is_finite else np.isnan(sum(axes))
+    if may_be_marked:
+        has_marker = is_marked(frames)
+        is_real = values[..., -1] > 0 if is_rated else _is_origin(frames, has_marker | is_missing)
+        is_missing |= has_marker & ~is_real
     n_hidden = 0
     if is_rated and min_rating is not None:
         ratings = values[..., -1]
@@ -36,6 +38,12 @@ def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndar
     return frames, n_hidden
 
 
+def is_marked(frames: np.ndarray) -> np.ndarray:
+    """The joints whose coordinates are all 0 or all -1, as estimators write what they lack."""
+    x, y, last = frames[..., 0], frames[..., 1], frames[..., -1]
+    return np.asarray((x == y) & (x == last) & ((x == 0) | (x == -1)))
+
+
 def _rated_joints(ratings: np.ndarray) -> np.ndarray:
     """MediaPipe rates no hand or face, and writes 0. Within a rated body, 0 is the lowest mark."""
     is_rated = np.asarray((ratings > 0).any(0))
@@ -43,19 +51,10 @@ def _rated_joints(ratings: np.ndarray) -> np.ndarray:
     return is_rated
 
 
-def _first_columns(values: np.ndarray, count: int) -> np.ndarray:
-    if values.shape[2] == count and values.flags.c_contiguous:
-        return values
-    frames = np.empty((*values.shape[:2], count), np.float32)
-    for axis in range(count):  # several times faster than copying runs of three
-        frames[..., axis] = values[..., axis]
-    return frames
-
-
 def _is_origin(frames: np.ndarray, is_absent: np.ndarray) -> np.ndarray:
     """Zeros mean missing, except for the one joint that centred data keep at the origin."""
     is_pinned = is_absent.all(0)
-    if np.count_nonzero(is_pinned) != 1 or is_absent.all():
+    if np.count_nonzero(is_pinned) != 1 or is_absent.all() or (frames[:, is_pinned] == -1).any():
         return np.zeros(1, bool)
     fullest = is_absent.sum(1).argmin()
     others = frames[fullest, ~is_absent[fullest]]

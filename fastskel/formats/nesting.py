@@ -1,11 +1,13 @@
 """How JSON nests its poses: which lists are clips, which frames, which people and which joints."""
 
 import json
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from .columns import Columns, Words, select
 from .files import read_bytes, read_lines
 from .header import roles_of
 from .labels import typed_text
@@ -15,16 +17,10 @@ _POSE_KEYS = (
     *("people", "pose_keypoints_2d", "keypoints", "pose_keypoints", "pose_landmarks"),
     *("poseLandmarks", "landmarks", "landmark", "hand_landmarks", "pose", "joints"),
 )
-FRAME_KEYS = ("frame", "frame_id", "frame_idx", "frame_index", "frame_number")
+_FRAME_KEYS = ("frame", "frame_id", "frame_idx", "frame_index", "frame_number")
 _CLIP_KEYS = ("frames", "sequence")
 _HOLISTIC = {"pose": 33, "face": 468, "left_hand": 21, "right_hand": 21}
 _HANDS = frozenset(part + end for part in ("left_hand", "right_hand") for end in ("", "_landmarks"))
-
-
-class Clip(NamedTuple):
-    name: str
-    frames: list[Any]
-    facts: dict[str, Any]  # its label and subject, if the file gives them
 
 
 def count_poses(path: Path) -> int:
@@ -36,29 +32,69 @@ def count_poses(path: Path) -> int:
     return len(frames) if is_bare_list else FEW_POSES + 1
 
 
-def clips_in(source: Source) -> list[Clip]:
-    """One clip; or several, from a list of objects that each have a label and frames."""
+def frames_in(source: Source) -> tuple[list[Any], Columns]:
+    """All frames, with the name, label and subject of the clip around each, where there is one."""
     if source.frame_files:
-        return [Clip(source.name, list(map(_parse, source.frame_files)), {})]
+        return list(map(_parse, source.frame_files)), {}
     content = _parse(source.path)
     entries = _frames_of(content) or [content]
-    if entries[0] is content or not (
-        "label" in _facts(entries[0]) and any(map(_frames_of, entries))
-    ):
-        return [Clip(source.name, entries, _facts(content))]
-    return [
-        Clip(f"{source.name}/{index}", _frames_of(entry, 0) or [entry], _facts(entry))
-        for index, entry in enumerate(entries)
-    ]
+    if entries[0] is content or not _are_clips(entries):
+        clips, columns = [entries], _of_clips([content])
+    else:
+        clips, columns = [_frames_of(entry, 0) or [entry] for entry in entries], _of_clips(entries)
+        columns["clip"] = Words.of([f"{source.name}/{index}" for index in range(len(clips))])
+    owners = np.arange(len(clips)).repeat(list(map(len, clips)))
+    return list(chain.from_iterable(clips)), select(columns, owners)
 
 
-def _facts(content: Any) -> dict[str, Any]:
-    if not isinstance(content, dict):
-        return {}
-    plain = {key: value for key, value in content.items() if type(value) in (str, int)}
-    values, roles = list(plain.values()), roles_of(list(plain))
-    facts = {role: typed_text(str(values[roles[role]])) for role in {"label", "subject"} & {*roles}}
-    return {role: text for role, text in facts.items() if text}
+def _are_clips(entries: list[Any]) -> bool:
+    if "label" in _of_clips(entries[:1]):
+        return any(map(_frames_of, entries[:100]))  # the first few may be empty
+    is_long = (len(_frames_of(entry) or ()) > FEW_POSES for entry in entries if entry)
+    return any(entries) and all(is_long)
+
+
+def _of_clips(clips: list[Any]) -> Columns:
+    columns = _columns(clips, ("label", "subject"))
+    return {
+        role: Words(codes, list(map(typed_text, words))) for role, (codes, words) in columns.items()
+    }
+
+
+def columns_of(frames: list[Any]) -> Columns:
+    """The plain values beside each frame's poses, as the columns of a table."""
+    columns = _columns(frames, ("frame", "label", "subject", "clip"))
+    if "label" in columns and columns["label"].words == ["person"]:  # a detector's class
+        del columns["label"]
+    return columns
+
+
+def _columns(entries: list[Any], roles: tuple[str, ...]) -> Columns:
+    """An empty entry says what its neighbour does, except for its frame number."""
+    plain = [entry if type(entry) is dict else {} for entry in entries]
+    keys = list(dict.fromkeys(chain.from_iterable(plain)))
+    keys = [key for key in keys if key not in _POSE_KEYS]
+    columns = {}
+    for role, at in roles_of(keys).items():
+        if role.split()[0] in roles:
+            cells, cell = [], next(entry[keys[at]] for entry in plain if keys[at] in entry)
+            for entry in plain:
+                cell = entry.get(keys[at], cell if not entry and role != "frame" else None)
+                cells.append(str(cell) if type(cell) in (str, int, float) else "")
+            if any(cells):
+                columns[role] = Words.of(cells)
+    return columns
+
+
+def unread_keys(frame: Any) -> list[str]:
+    """The keys of lists, in a frame or its first person, that `poses_in` passes over."""
+    if type(frame) is list and frame:
+        return unread_keys(frame[0])
+    if type(frame) is not dict or not _HANDS.isdisjoint(frame):
+        return []
+    used = next((key for key in _POSE_KEYS if key in frame), None)
+    lists = [key for key, value in frame.items() if type(value) is list and len(value) > 4]
+    return [key for key in lists if key != used] + unread_keys(frame.get(used))
 
 
 def _parse(path: Path | str) -> Any:
@@ -98,7 +134,7 @@ def _frames_of(content: Any, most_people: int = FEW_POSES) -> list[Any] | None:
 
 def _lists_frames(content: dict[str, Any], key: str, most_people: int) -> bool:
     """Whether poses under a key such as `keypoints` would be frames rather than people."""
-    is_frame = any(key in content for key in ("people", "image_id", *FRAME_KEYS, *_HANDS))
+    is_frame = any(key in content for key in ("people", "image_id", *_FRAME_KEYS, *_HANDS))
     return not is_frame and len(content[key]) > most_people
 
 
@@ -135,7 +171,7 @@ def poses_in(frame: Any) -> list[Any]:
                 is_flat = type(pose) is list and pose and type(pose[0]) is float
                 return [pose] if is_flat else poses_in(pose)
         named = [point | {"name": name} for name, point in frame.items() if _has_x(point)]
-        if not named:
+        if len(named) < min(2, len(frame)):
             raise ValueError(f"it has no keypoints or landmarks, only {', '.join(frame)[:80]}")
         return [named]
     if not isinstance(frame, list):

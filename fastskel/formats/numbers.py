@@ -20,7 +20,6 @@ MISSING = frozenset(
     for spell in (str.lower, str.upper, str.title)
     for space in ("", " ")
 )
-_LINES_PER_BLOCK = 4096  # bounds the work that an empty cell or a fault causes
 
 
 def split(line: str, delimiter: str | None) -> list[str]:
@@ -64,17 +63,13 @@ class Parser:
             return self._load(str(self.path), n_above)
         except ValueError:  # some cell is empty or at fault
             lines = read_lines(self.path)
-            return self.parse(lines[n_above:], range(n_above + 1, len(lines) + 1))
+            return self._load_mended(lines[n_above:], range(n_above + 1, len(lines) + 1))
 
     def parse(self, lines: list[str], line_numbers: LineNumbers) -> np.ndarray:
-        blocks = []
-        for start in range(0, max(len(lines), 1), _LINES_PER_BLOCK):
-            part = slice(start, start + _LINES_PER_BLOCK)
-            try:
-                blocks.append(self._load(lines[part]))
-            except ValueError:
-                blocks.append(self._load_mended(lines[part], line_numbers[part]))
-        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+        try:
+            return self._load(lines)
+        except ValueError:
+            return self._load_mended(lines, line_numbers)
 
     def _load(self, lines: list[str] | str, n_above: int = 0) -> np.ndarray:
         if not any(map(str.strip, lines)):

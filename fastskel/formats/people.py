@@ -30,7 +30,7 @@ class Crowd(NamedTuple):
     @staticmethod
     def of(poses: np.ndarray, coords: str, ids: np.ndarray | None = None) -> "Crowd":
         points = np.ascontiguousarray(poses[..., :2]).view(np.complex64)[..., 0]
-        is_seen = (np.abs(points) < MAX_COORDINATE) & (points != 0)
+        is_seen = (np.abs(points) < MAX_COORDINATE) & (points != 0) & (points != -1 - 1j)
         if coords.endswith("c"):
             is_seen &= ~((poses[..., -1] > 0) & (poses[..., -1] < MIN_CONFIDENCE))
         return Crowd(np.where(is_seen, points, 0), is_seen, ids)

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .._core.progress import report
-from . import arrays, keypoints, nesting
+from . import arrays, keypoints, nesting, tables
 from .bvh import read_bvh
 from .files import first_lines
 from .kinect import is_daily, read_daily, read_ntu
 from .recording import FEW_POSES, Reading, Recording, Source
 from .research import CLIP_FILE, UTKINECT_FILE, UTKINECT_LABELS, read_clip, read_utkinect
-from .tables import read_table
 from .timeline import Stamp, stamp_of
 
 SKELETON_FILE = "skeleton.json"
@@ -24,7 +23,9 @@ _LISTS_JOINTS = re.compile(r'"joints"\s*:\s*\[\s*"')
 _MAX_STRAYS = 10
 _LARGEST_FRAME_FILE = 2**18  # bytes
 _NO_STAMP = Stamp("", 0, True)
-_POSE_COUNTERS = {".npy": arrays.count_poses, ".json": nesting.count_poses}
+_POSE_COUNTERS = {".npy": arrays.count_poses, ".json": nesting.count_poses} | dict.fromkeys(
+    TABLE_SUFFIXES, tables.count_poses
+)
 
 
 def _read_text_file(source: Source, reading: Reading) -> Recording:
@@ -34,7 +35,7 @@ def _read_text_file(source: Source, reading: Reading) -> Recording:
         return read_utkinect(source, reading)
     if is_daily(first_lines(source.path)):
         return read_daily(source, reading)
-    return read_table(source, reading)
+    return tables.read_table(source, reading)
 
 
 READERS: dict[str, Callable[[Source, Reading], Recording]] = (
@@ -130,7 +131,7 @@ def walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
         }
         if SKELETON_FILE in files and is_skeleton_file(folder / SKELETON_FILE):
             files.remove(SKELETON_FILE)
-        yield folder, files - {UTKINECT_LABELS}
+        yield folder, files - {UTKINECT_LABELS, *map(arrays.labels_file_of, files)}
         for name in sorted(entry.name for entry in entries if entry.is_dir()):
             yield from walk(folder / name, seen)
 
@@ -141,7 +142,8 @@ def _group_frames(
     """Files (stem, suffix) that each hold a frame and differ only in number are one recording."""
     series: dict[tuple[str | None, str], list[tuple[Stamp, str, str]]] = defaultdict(list)
     for stem, suffix in files:
-        stamp = stamp_of(stem) if suffix.lower() in _POSE_COUNTERS else None
+        is_public = CLIP_FILE.match(stem + suffix) or UTKINECT_FILE.match(stem + suffix)
+        stamp = stamp_of(stem) if suffix.lower() in _POSE_COUNTERS and not is_public else None
         series[stamp and stamp.prefix, suffix.lower()].append((stamp or _NO_STAMP, stem, suffix))
     for (prefix, kind), members in series.items():
         stamps, stems, suffixes = zip(*sorted(members), strict=True)

@@ -2,29 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from .columns import Words
 from .files import read_text
+from .header import is_axis_row
 from .numbers import MISSING, Parser, as_number, split
 from .recording import MAX_JOINTS, Reading
 
 _LINE = re.compile(r".*\n?")
 _MAX_HEAD_LINES = 200
-_DECIMAL_COMMA = re.compile(r",(?=[0-9])")
+_MAX_HEADER_ROWS = 4  # DeepLabCut's; more are rows whose cells are not numbers
+_DECIMAL_COMMA = re.compile(r",(?<![^\W\d],)(?=[0-9])")  # not after a letter
 _QUOTED_DECIMAL_COMMA = re.compile(r'("-?[0-9]+),([0-9][-+0-9eE]*")')
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
+_FEW_THOUSANDS = re.compile(r"-?[1-9][.,][0-9]{3}")
+_HUNDREDS = re.compile(r"-?[0-9]{3}")
 _ALL_BUT_DIGITS = dict.fromkeys(code for code in range(128) if not chr(code).isdigit())
 _TOTALS = ("total", "totals", "sum", "mean", "average")
-
-
-class Words(NamedTuple):
-    """A column of text: row i holds `words[codes[i]]`."""
-
-    codes: np.ndarray
-    words: list[str]
 
 
 class Table:
@@ -45,18 +43,19 @@ class Table:
         probes = [self.text[self._line_at((filled - 1) * sixth // 6)] for sixth in (3, 4, 5, 6)]
         probe = max(probes, key=lambda line: len(line.translate(_ALL_BUT_DIGITS)))
         self.delimiter = delimiter_of(probe)
-        self.example = self.cells(probe)
+        self.example = self._fullest = self.cells(probe)
         self.width = len(self.example)
         if self.width > 6 * MAX_JOINTS:
             raise ValueError(f"{path} has {self.width:,} columns; the limit is {6 * MAX_JOINTS:,}")
         self.header: list[list[str]] = []
         self._names_at = (0, 0)
-        self.start = self._find_rows()
+        self._rows_at = self._find_rows()
+        self.start = self.text.count("\n", 0, self._rows_at)
 
     @property
     def has_rows(self) -> bool:
         """False if the text ends with a whole header line, as when nobody was detected."""
-        return self._names_at[1] <= self.end
+        return self._names_at[1] <= self.end or len(self.header) > _MAX_HEADER_ROWS
 
     def _line_at(self, position: int) -> slice:
         stop = self.text.find("\n", position)
@@ -66,28 +65,42 @@ class Table:
         return [cell.strip(' \t"') for cell in split(line, self.delimiter)]
 
     def _find_rows(self) -> int:
-        """Collect the header. Title rows are narrower than the table, or nearly empty."""
-        n_usual, start = len(numbers_in(self.example)), 0
-        for index, match in zip(range(_MAX_HEAD_LINES), _LINE.finditer(self.text), strict=False):
-            line = match[0].rstrip("\n")
-            cells = self.cells(line.removeprefix("#"))
+        """Collect the header, pass over titles, and give the position of the first row."""
+        n_usual, rows_at = len(numbers_in(self.example)), 0
+        for line in islice(_LINE.finditer(self.text), _MAX_HEAD_LINES):
+            cells = self.cells(line[0].rstrip("\n").removeprefix("#"))
             numbers = numbers_in(cells)
             n_words = sum(cell not in MISSING for cell in cells) - len(numbers)
             is_wide = len(cells) >= self.width - 1
             is_names = not numbers and n_words >= max(2, self.width / 5)
-            if is_wide and (is_names or (not self.header and _counts_columns(cells, numbers))):
+            if is_wide and (is_names or self._counts_columns(cells, numbers)):
                 self._add_header(cells)
-                self._names_at = match.span()
-                start = index + 1
-            elif start == index and not numbers and self._is_under_header(cells, n_words):
-                start = index + 1
+                self._names_at, rows_at = line.span(), line.end()
+            elif rows_at == line.start() and not numbers and self._is_under_header(cells, n_words):
+                rows_at = line.end()
             elif is_wide and len(numbers) >= max(2, n_usual // 2):
                 if len(cells) == self.width and len(numbers) >= n_usual:
                     self.example = cells
                 break
-            elif not self.header and (n_words or (start and not numbers)):
-                start = index + 1
-        return start
+            elif not self.header and (self._is_title(cells) or (rows_at and not any(cells))):
+                rows_at = line.end()
+        return rows_at
+
+    def _counts_columns(self, cells: list[str], numbers: list[float]) -> bool:
+        """Whether a row is 0, 1, 2 ..., which is how pandas names columns that have no names."""
+        if len(numbers) < 3 or numbers[0] not in (0, 1) or len(numbers) < len(cells) / 2:
+            return False
+        if len(self.header) == 1 and is_axis_row(self.header[0]):  # x, x, y, y above 0, 1, 0, 1
+            numbers = numbers[: [cell.lower() for cell in self.header[0]].count("x")]
+            return len(numbers) > 2 and _counts_up(numbers) and not numbers_in(cells[:1])
+        # The last of a long row may be cut off.
+        return not self.header and _counts_up(numbers[:-1] if len(numbers) > 12 else numbers)
+
+    def _is_title(self, cells: list[str]) -> bool:
+        """Whether a row has words where a frame, however little it holds, would have none."""
+        if len(cells) == self.width:
+            cells = [cell for at, cell in enumerate(cells) if is_number_cell(self.example[at])]
+        return not all(map(is_number_cell, cells))
 
     def _is_under_header(self, cells: list[str], n_words: int) -> bool:
         """A row of dashes for units, or the name that pandas gives its index under two rows."""
@@ -108,7 +121,9 @@ class Table:
         """float32 (rows, `numbers`), and the columns in `texts`."""
         parser = Parser(self.path, self.width, numbers, texts, self.delimiter)
         text = self._mended_text(numbers, reading)
-        if text is self.text and self.start <= text.count("\n", 0, min(self.end, 2**20)):
+        if self._rows_at >= self.end:
+            rows = np.empty(0)
+        elif text is self.text:
             rows = parser.parse_file(self.start)
         else:
             lines = text.split("\n")
@@ -133,12 +148,25 @@ class Table:
         names = "\n" + self.text[slice(*self._names_at)]
         if self.header and text.find(names, self._names_at[1] - 1) >= 0:  # files were appended
             text = text.replace(names, "\n\n")
-        with_commas = [self.example[column] for column in numbers if "," in self.example[column]]
+        cells = [row[column] for row in (self.example, self._fullest) for column in numbers]
+        self._refuse_thousands(cells)
+        with_commas = [cell for cell in cells if "," in cell]
         if with_commas and self.delimiter != ",":
-            text = _DECIMAL_COMMA.sub(".", text)
-        elif not all(map(_THOUSANDS.fullmatch, with_commas)):
-            text = _QUOTED_DECIMAL_COMMA.sub(r"\1.\2", text)
+            return _DECIMAL_COMMA.sub(".", text)
+        if not all(map(_THOUSANDS.fullmatch, with_commas)):
+            return _QUOTED_DECIMAL_COMMA.sub(r"\1.\2", text)
         return text
+
+    def _refuse_thousands(self, cells: list[str]) -> None:
+        """Among whole numbers such as 987, a 1.012 or 1,012 may well be a thousand and twelve."""
+        marks = {";": ".,", "\t": ","}.get(self.delimiter or "", "")
+        marked = [cell for mark in marks for cell in cells if mark in cell]
+        n_hundreds = len(list(filter(_HUNDREDS.fullmatch, cells))) if marked else 0
+        if n_hundreds > len(cells) / 10 and all(map(_FEW_THOUSANDS.fullmatch, marked)):
+            raise ValueError(
+                f"{self.path}: is {marked[0]} a decimal, or in the thousands? "
+                "Save the numbers without thousands separators, or with more decimals"
+            )
 
 
 def delimiter_of(line: str) -> str | None:
@@ -154,9 +182,9 @@ def numbers_in(cells: list[str]) -> list[float]:
     return [number for number in numbers if number is not None]
 
 
-def _counts_columns(cells: list[str], numbers: list[float]) -> bool:
-    """Whether a row is 0, 1, 2 ..., which is how pandas names columns that have no names."""
-    if len(numbers) < 3 or numbers[0] not in (0, 1) or len(numbers) < len(cells) / 2:
-        return False
-    whole = numbers[:-1] if len(numbers) > 12 else numbers  # the last may be cut off
-    return whole == [numbers[0] + place for place in range(len(whole))]
+def is_number_cell(cell: str) -> bool:
+    return cell in MISSING or bool(numbers_in([cell]))
+
+
+def _counts_up(numbers: list[float]) -> bool:
+    return numbers == [numbers[0] + place for place in range(len(numbers))]

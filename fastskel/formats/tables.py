@@ -1,18 +1,32 @@
 """Tables of poses: a row a frame (wide) or a row a joint (long), with or without names."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from ..data.layouts import LAYOUTS
 from ..data.skeleton import Skeleton
+from .arrays import of_frame_files
+from .columns import (
+    Columns,
+    Words,
+    group_rows,
+    in_roles,
+    read_clock,
+    resolved,
+    run_starts,
+    select,
+    tidied,
+)
 from .files import blaming, require_size
 from .header import Header, column_names, understand
 from .joint_names import name_joints
 from .layout import could_be_a_frame
-from .numbers import MISSING
-from .recording import MAX_JOINTS, Reading, Recording, Source, untracked
-from .rows import Columns, as_words, divide, group_rows, run_starts, select, tidied
-from .table_text import Table, numbers_in
+from .recording import FEW_POSES, MAX_JOINTS, Reading, Recording, Source, untracked
+from .table_text import Table, is_number_cell
+from .takes import divide
 
 _LONGEST_NAME = 200
 _COUNT = re.compile("[0-9]{1,6}")
@@ -21,19 +35,44 @@ _POSE_KEYS = ("clip", "file", "subject", "label", "segment", "person", "track", 
 
 
 def read_table(source: Source, reading: Reading) -> Recording:
-    table = Table(source.path)
-    if not table.has_rows:
-        return untracked(source, reading)
+    if not source.frame_files:
+        table = Table(source.path)
+        return _read(source, table, reading) if table.has_rows else untracked(source, reading)
+    frames = [_read_frame_file(Path(path), reading) for path in source.frame_files]
+    recording = of_frame_files(source, "table", [frame.values for frame in frames], reading)
+    named = max(frames, key=lambda frame: frame.values.size)
+    return replace(named, values=recording.values, takes=recording.takes)
+
+
+def count_poses(path: Path) -> int:
+    """1 if a table is one frame without a label, 0 if it is empty, or else many."""
+    try:
+        frame = _read_frame_file(path, Reading())
+    except ValueError:  # which reading it will report
+        return FEW_POSES + 1
+    is_labelled = any(take.label or take.spans for take in frame.takes)
+    return FEW_POSES + 1 if len(frame.values) > 1 or is_labelled else len(frame.values)
+
+
+def _read_frame_file(path: Path, reading: Reading) -> Recording:
+    if not path.stat().st_size or not (table := Table(path)).has_rows:
+        return Recording(path, "table", np.empty(0), [])
+    frame = _read(Source(path.stem, path), table, reading)
+    if frame.values.shape[1:2] == (1,) and len(frame.values) in map(len, LAYOUTS.values()):
+        frame.values = frame.values.swapaxes(0, 1)  # a row a joint
+    return frame
+
+
+def _read(source: Source, table: Table, reading: Reading) -> Recording:
     header, names = _header(table, reading)
-    roles = header.roles | {f"split {i}": column for i, column in enumerate(header.splits)}
     recording = Recording(source.path, "table", np.empty(0), [], coords=header.coords)
-    recording.min_rating, recording.is_exact = header.min_rating, "parent" in roles
+    recording.min_rating, recording.is_exact = header.min_rating, "parent" in header.roles
     if header.joints:
-        columns = _read_named(table, header, roles, recording, reading)
+        columns = _read_named(table, header, recording, reading)
         if unused := [names[column] for column in header.others]:
             reading.notes.append(f"columns that were not used: {', '.join(unused[:8])}")
     else:
-        columns = _read_unnamed(table, header, roles, recording, reading)
+        columns = _read_unnamed(table, header, recording, reading)
     columns = tidied(columns, reading)
     if "joint" in columns and recording.values.shape[1:2] == (1,):
         columns = _pivot(recording, columns)
@@ -41,7 +80,8 @@ def read_table(source: Source, reading: Reading) -> Recording:
         columns = _stack(recording, columns)
     if any(row[0].lower() == "bodyparts" for row in table.header):
         recording.format = "deeplabcut"
-    divide(source.name, recording, columns, reading)
+    clock = read_clock(columns)
+    divide(source.name, recording, resolved(columns, clock), clock, reading)
     return recording
 
 
@@ -54,10 +94,8 @@ def _header(table: Table, reading: Reading) -> tuple[Header, list[str]]:
         return understand(tuple(names), tuple(owners), *wishes), names
 
 
-def _read_named(
-    table: Table, header: Header, roles: dict[str, int], recording: Recording, reading: Reading
-) -> Columns:
-    n_joints = len(header.joints) // header.people
+def _read_named(table: Table, header: Header, recording: Recording, reading: Reading) -> Columns:
+    roles, n_joints = header.roles, len(header.joints) // header.people
     names = [name for name, _ in header.joints]
     if names != names[:n_joints] * header.people:
         raise ValueError(f"{table.path}: the individuals have different joints; export one alone")
@@ -78,38 +116,38 @@ def _read_named(
     )
     columns = {role: texts[column] for role, column in others.items()}
     if counters:
-        rows, counts = rows[:, : len(numbers)], rows[:, len(numbers) :]
-        if not np.all((counts >= 0) & (counts <= _LARGEST_COUNT) & (counts == counts.round())):
+        rows, counts = rows[:, : len(numbers)], rows[:, len(numbers) :].T.copy()
+        is_count = (counts >= 0) & (counts <= _LARGEST_COUNT) & (counts == counts.round())
+        if not is_count.all() and not (is_count | np.isnan(rows[:, 0])).all():
             raise ValueError(
                 f"{table.path}: every row needs a whole {' and '.join(counters)} number"
             )
-        columns |= {role: as_words(counts[:, at]) for at, role in enumerate(counters)}
+        columns |= {role: Words.of_whole_numbers(counts[at]) for at, role in enumerate(counters)}
     if (layout < 0).any():
         rows[:, layout.ravel() < 0] = np.nan
     recording.values = rows.reshape(-1, *layout.shape[1:])
     if header.people > 1:
-        columns = {"frame": as_words(np.arange(len(rows)))} | columns
+        columns = {"frame": Words.of_whole_numbers(np.arange(len(rows)))} | columns
         columns = select(columns, np.arange(len(rows)).repeat(header.people))
-        columns["track"] = as_words(np.tile(np.arange(header.people), len(rows)))
+        columns["track"] = Words.of_whole_numbers(np.tile(np.arange(header.people), len(rows)))
     return columns
 
 
-def _read_unnamed(
-    table: Table, header: Header, roles: dict[str, int], recording: Recording, reading: Reading
-) -> Columns:
+def _read_unnamed(table: Table, header: Header, recording: Recording, reading: Reading) -> Columns:
     """Columns are told by what they hold: text is a label, and a leading counter is the frame."""
     cells = {column: table.example[column] for column in header.others}
     if cells and table.example[-1] == "" and not (table.header and table.header[-1][-1]):
         cells.pop(table.width - 1, None)  # rows end in a separator
-    numbers = [at for at, cell in cells.items() if cell in MISSING or numbers_in([cell])]
+    numbers = [at for at, cell in cells.items() if is_number_cell(cell)]
     if len(numbers) < 2:
         raise ValueError(
-            f"{table.path} has no columns of coordinates; "
-            "if it lists files and their labels, call it manifest.csv or load it by itself"
+            f"{table.path} has no columns of coordinates, with a number a cell and commas, "
+            "semicolons, tabs or spaces between them; if it lists files and their labels, "
+            "call it manifest.csv and those columns file and label"
         )
     words = [column for column in cells if column not in set(numbers)]
-    rows, texts = table.read(numbers, [*roles.values(), *words], reading)
-    columns = {role: texts[column] for role, column in roles.items()}
+    rows, texts = table.read(numbers, [*header.roles.values(), *words], reading)
+    columns = {role: texts[column] for role, column in header.roles.items()}
     # Text that differs in most rows is a time or the name of an image.
     repeated = [at for at in words if len(texts[at].words) <= max(1, len(rows) // 2)]
     if len(repeated) == 1 and "label" not in columns:
@@ -126,10 +164,13 @@ def _without_counters(rows: np.ndarray, columns: Columns, reading: Reading) -> n
     is_whole = np.all(rows[:, :2] == rows[:, :2].round(), axis=0)
     if rows.shape[1] <= 6 and is_whole[0] and np.count_nonzero(steps[:, 0]) < len(steps) / 2:
         if rows.shape[1] >= 4 and is_whole[1] and np.mean(steps[:, 1] == 1) > 0.5:
-            columns["frame"], columns["joint"] = as_words(rows[:, 0]), as_words(rows[:, 1])
+            columns["frame"], columns["joint"] = (
+                Words.of_whole_numbers(rows[:, 0]),
+                Words.of_whole_numbers(rows[:, 1]),
+            )
             return rows[:, None, 2:]
         if 3 <= rows.shape[1] <= 5 and steps[:, 0].any() and np.isin(steps[:, 0], (0, 1)).all():
-            columns["frame"] = as_words(rows[:, 0])
+            columns["frame"] = Words.of_whole_numbers(rows[:, 0])
             return rows[:, None, 1:]
     # An x that only ever rises is rare, and is kept if the rest could not be a frame without it.
     is_clock = rows[0, :2] > _LARGEST_COUNT  # whose steps are lost in rounding
@@ -138,7 +179,7 @@ def _without_counters(rows: np.ndarray, columns: Columns, reading: Reading) -> n
     for n_counters in range(n_rising, -1, -1):
         if could_be_a_frame(rows.shape[1] - n_counters, reading):
             if n_counters and is_whole[0] and not is_clock[0] and steps[:, 0].all():
-                columns.setdefault("frame", as_words(rows[:, 0]))
+                columns.setdefault("frame", Words.of_whole_numbers(rows[:, 0]))
             return rows[:, n_counters:]
     return rows[:, None] if rows.shape[1] <= 4 else rows
 
@@ -146,12 +187,19 @@ def _without_counters(rows: np.ndarray, columns: Columns, reading: Reading) -> n
 def _pivot(recording: Recording, columns: Columns) -> Columns:
     """Turn a row a joint into a row a pose."""
     rows, (joints, names) = recording.values[:, 0], columns.pop("joint")
+    if len(names) > 1 and (nameless := [i for i, name in enumerate(names) if name in ("", "nan")]):
+        # A row without a joint stands for a frame with nobody in it.
+        is_named = ~np.isin(joints, nameless)
+        if not np.isnan(rows[~is_named, 0]).all():
+            raise ValueError(f"{recording.path}: some rows have coordinates but no joint")
+        joints = np.where(is_named, joints - np.searchsorted(nameless, joints), 0)
+        names = [name for name in names if name not in ("", "nan")] or ["joint"]
     if len(names) > MAX_JOINTS:
         raise ValueError(f"{recording.path} has {len(names):,} joints; the limit is {MAX_JOINTS:,}")
     if "frame" not in columns and "time" not in columns:
-        columns["frame"] = as_words(np.cumsum(joints == joints[0]))
+        columns["frame"] = Words.of_whole_numbers(np.cumsum(joints == joints[0]))
     keys = tuple(key for key in _POSE_KEYS if key != "time" or "frame" not in columns)
-    poses = group_rows(columns, keys, len(rows))
+    poses = group_rows(in_roles(columns, keys), len(rows))
     n_poses = int(poses.max()) + 1
     require_size(recording.path, n_poses * len(names) * rows[0].nbytes)
     with blaming(recording.path):
