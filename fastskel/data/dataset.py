@@ -93,11 +93,10 @@ class Dataset:
         return array
 
     def _require_one_pose_shape(self) -> None:
-        firsts: dict[tuple[int, ...], int] = {}
-        for index, clip in enumerate(self.clips):
-            firsts.setdefault(clip.shape[1:], index)
-        for index in firsts.values():
-            name, clip = self.names[index], self.clips[index]
+        are_alike = len({clip.shape[1:] for clip in self.clips}) == 1
+        for name, clip in zip(
+            self.names, self.clips[:1] if are_alike else self.clips, strict=False
+        ):
             if clip.ndim != 3 or clip.shape[2] not in (2, 3):
                 raise ValueError(f"{name} has shape {clip.shape}, not (frames, joints, 2 or 3)")
             n_joints = self.clips[0].shape[1] if self.skeleton is None else len(self.skeleton)
@@ -112,15 +111,19 @@ class Dataset:
 
     def __getitem__(self, selection: Any) -> "Dataset":
         """The clips picked by a mask, indices, a slice or one index."""
-        picks = np.atleast_1d(np.arange(len(self))[selection])
-        return self.replace(
-            clips=[self.clips[i] for i in picks],
-            labels=None if self.labels is None else self.labels[picks],
-            subjects=None if self.subjects is None else self.subjects[picks],
-            names=self.names[picks],
-            segments=None if self.segments is None else [self.segments[i] for i in picks],
-            splits=None if self.splits is None else self.splits[:, picks],
-        )
+        return self.pick(np.atleast_1d(np.arange(len(self))[selection]))
+
+    def pick(self, indices: np.ndarray, **changes: Any) -> "Dataset":
+        """The clips at `indices`, except for the given attributes."""
+        picked = {
+            "clips": [self.clips[i] for i in indices.tolist()],
+            "labels": None if self.labels is None else self.labels[indices],
+            "subjects": None if self.subjects is None else self.subjects[indices],
+            "names": self.names[indices],
+            "segments": self.segments and [self.segments[i] for i in indices],
+            "splits": None if self.splits is None else self.splits[:, indices],
+        }
+        return self.replace(**picked | changes)
 
     def replace(self, **changes: Any) -> "Dataset":
         """A data set that differs in the given attributes, and shares the rest."""

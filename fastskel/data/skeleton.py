@@ -17,6 +17,7 @@ _SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
 Joints = str | Sequence[str | int]
 
 
+@functools.lru_cache(4096)
 def plain_name(joint: str) -> str:
     """`LeftHip`, `left hip` and `LEFT_HIP` all become `left_hip`."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", joint)

@@ -61,8 +61,10 @@ def make_actions(
     clips: list[np.ndarray] = []
     for start in range(0, n_clips, block):
         part = slice(start, start + block)
-        frames = actors.perform(actions[part], subjects[part], lengths[part])[..., :n_dims]
-        frames = np.float32(noise) * rng.standard_normal(frames.shape, np.float32) + frames
+        places = actors.perform(actions[part], subjects[part], lengths[part])[..., :n_dims]
+        frames = rng.standard_normal(places.shape, np.float32)
+        frames *= np.float32(noise)
+        frames += places
         clips += np.split(frames, np.cumsum(lengths[part])[:-1])
     labels = np.array([f"action {k + 1:0{len(str(n_classes))}}" for k in range(n_classes)])
     return Dataset(clips, labels[actions], subjects + 1, skeleton=body, format="synthetic")
@@ -107,34 +109,36 @@ class _Actors:
 
         def per_frame(per_clip: np.ndarray) -> np.ndarray:
             """Frames become the last axis, so that all arithmetic runs along it."""
-            return np.repeat(np.moveaxis(per_clip, 0, -1).astype(np.float32), lengths, axis=-1)
+            return per_clip.T.astype(np.float32).repeat(lengths, axis=-1)
 
         n_clips, rng = len(actions), self.rng
         time = (np.arange(lengths.sum()) - per_frame(lengths.cumsum() - lengths)).astype(np.float32)
         time = (time * per_frame(1 / lengths)) ** per_frame(rng.uniform(0.7, 1.4, n_clips))
         swing = self.swing[actions] * self.style[subjects]
         swing *= rng.uniform(0.8, 1.2, swing.shape)
-        angles = per_frame(swing) * (1 - np.cos(per_frame(2 * np.pi * self.cycles[actions]) * time))
-        bones = per_frame(self.bones[subjects])
-        upright = np.broadcast_to(np.eye(3, dtype=np.float32)[..., None], (3, 3, len(time)))
+        turns, bones = 2 * np.pi * self.cycles[actions], self.bones[subjects]
+        upright = list(np.eye(3, dtype=np.float32)[..., None])
         heading = _turned(upright, 2, 0, per_frame(rng.uniform(-0.5, 0.5, n_clips)))
         axes = {-1: heading}
-        places = {-1: per_frame(rng.normal((0, -1, 3), (0.3, 0.02, 0.3), (n_clips, 3)))}
+        places = np.empty((len(self.skeleton) + 1, 3, len(time)), np.float32)
+        places[-1] = per_frame(rng.normal((0, -1, 3), (0.3, 0.02, 0.3), (n_clips, 3)))
         for joint in self.order:
             parent = self.skeleton.parents[joint]
-            turned = _turned(_turned(axes[parent], 1, 2, angles[joint, 0]), 0, 1, angles[joint, 1])
-            axes[joint] = turned
-            along = turned if parent >= 0 else heading  # a root turns on the spot
-            places[joint] = places[parent] + (along * bones[joint][:, None]).sum(axis=0)
-        return np.stack([places[joint].T for joint in range(len(self.skeleton))], axis=1)
+            # 1 - cos starts each swing from rest.
+            angles = per_frame(swing[:, joint]) * (1 - np.cos(per_frame(turns[:, joint]) * time))
+            axes[joint] = _turned(_turned(axes[parent], 1, 2, angles[0]), 0, 1, angles[1])
+            x, y, z = axes[joint] if parent >= 0 else heading  # a root turns on the spot
+            bone = per_frame(bones[:, joint])
+            places[joint] = places[parent] + (x * bone[0] + y * bone[1] + z * bone[2])
+        return places[:-1].transpose(2, 0, 1)
 
 
 def _part(joint: str) -> str:
     return joint.removeprefix("left_").removeprefix("right_")
 
 
-def _turned(axes: np.ndarray, first: int, second: int, angle: np.ndarray) -> np.ndarray:
-    """Local axes (axis, coordinate, frame), with `first` turned towards `second`."""
+def _turned(axes: list[np.ndarray], first: int, second: int, angle: np.ndarray) -> list[np.ndarray]:
+    """Local axes, each (coordinate, frame), with `first` turned towards `second`."""
     cos, sin, turned = np.cos(angle), np.sin(angle), axes.copy()
     turned[first] = cos * axes[first] + sin * axes[second]
     turned[second] = cos * axes[second] - sin * axes[first]

@@ -1,5 +1,6 @@
 """Cutting long recordings into windows to learn from."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -52,24 +53,31 @@ def cut_windows(data: Dataset, length: int, step: int | None = None) -> Dataset:
         for index, clip in enumerate(data.clips)
         for start in (*range(0, len(clip) - length, step), max(len(clip) - length, 0))
     )
-    return cut_spans(data, spans).replace(window=length)
+    return cut_spans(data, spans, length)
 
 
-def cut_spans(data: Dataset, spans: Iterable[tuple[int, int, int]]) -> Dataset:
+def cut_spans(
+    data: Dataset, spans: Iterable[tuple[int, int, int]], window: int | None = None
+) -> Dataset:
     """The (clip, start, stop) stretches in which something is tracked, as clips."""
-    tracked_before = [
-        np.append(0, (~np.isnan(clip.sum(axis=2))).any(axis=1).cumsum()) for clip in data.clips
-    ]
-    kept = [(i, a, b) for i, a, b in spans if tracked_before[i][b] > tracked_before[i][a]]
-    return data[[index for index, _, _ in kept]].replace(
-        clips=[data.clips[index][start:stop] for index, start, stop in kept],
-        names=[_span_name(data.names[index], start, stop) for index, start, stop in kept],
-        segments=None,
-    )
+    origins = [_origin(name) for name in data.names.tolist()]
+    has_gaps = [math.isnan(np.vdot(clip, clip)) for clip in data.clips]
+    indices, clips, names = [], [], []
+    for index, start, stop in spans:
+        clip, (name, offset) = data.clips[index][start:stop], origins[index]
+        if len(clip) and (not has_gaps[index] or _is_tracked(clip)):
+            indices.append(index)
+            clips.append(clip)
+            names.append(f"{name}[{offset + start}:{offset + stop}]")
+    changes = {"clips": clips, "names": names, "segments": None, "window": window or data.window}
+    return data.pick(np.array(indices, int), **changes)
 
 
-def _span_name(name: str, start: int, stop: int) -> str:
-    """A span of a span is named by its place in the recording."""
-    if within := re.fullmatch(r"(.*)\[(\d+):\d+\]", name):
-        name, start, stop = within[1], int(within[2]) + start, int(within[2]) + stop
-    return f"{name}[{start}:{stop}]"
+def _is_tracked(clip: np.ndarray) -> bool:
+    return not math.isnan(sum(clip[0, 0].tolist())) or not np.isnan(clip.sum(axis=2)).all()
+
+
+def _origin(name: str) -> tuple[str, int]:
+    """A clip's recording and its first frame there, by which a span of a span is named."""
+    within = re.fullmatch(r"(.*)\[(\d+):\d+\]", name)
+    return (within[1], int(within[2])) if within else (name, 0)
