@@ -227,3 +227,11 @@ def test_a_list_of_labels_that_cannot_be_used_is_not_passed_over(header, tmp_pat
     saved(folder_of(tmp_path, "a1 b2") / "labels.txt", header + "a1.csv,clap\nb2.csv,wave\n")
     with pytest.raises(ValueError, match="call its columns file and label"):
         load(tmp_path)
+
+
+def test_a_label_in_every_json_frame_yields_to_its_folder(tmp_path):
+    frames = [{"exercise": "squat", "keypoints": pose} for pose in CLIP.tolist()]
+    for name in ("good", "poor"):
+        path = saved(tmp_path / name / "1.json", json.dumps(frames))
+    assert load(tmp_path).labels.tolist() == ["good", "poor"]
+    assert load(path).labels.tolist() == ["squat"]

@@ -40,8 +40,8 @@ def require_size(path: Path | str, n_bytes: float | None = None) -> None:
 
 
 def read_bytes(path: Path | str) -> bytes:
-    require_size(path)
     with open(path, "rb", buffering=0) as file:
+        require_size(path, os.fstat(file.fileno()).st_size)
         return file.read()
 
 

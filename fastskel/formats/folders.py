@@ -14,6 +14,7 @@ _TAKE_NUMBER = re.compile(
 )
 _ADDED_BY_TOOLS = re.compile(r"DLC_.*| (- )?[Cc]opy(?=[ (\d)]*$)")
 _ANY_NUMBER = re.compile(r"[ _-]*\d+[ _-]*")
+_TWO_NUMBERS = re.compile(r"([^\W\d_]+\d+)[ _-]+\d{1,3}")
 _SESSION = r"(?:session|ses|day|cam|camera|view|setup|batch|take|trial)[ _-]?\d+"
 _ROLES = ("label", "subject", "split", "*")
 
@@ -129,12 +130,8 @@ def _labels_in(stems: list[str], reading: Reading) -> list[str]:
         shorter = [_ANY_NUMBER.sub("_", label).strip("_") for label in labels]
         labels = shorter if 1 < len(set(shorter)) < len(labels) else labels
     # In `swipe1_01` and `swipe2_01`, the first number may be part of the label.
-    numbered = [
-        match[0]
-        if (match := re.match(re.escape(label) + r"\d+(?=[ _-]+\d{1,3}$)", stem))
-        else label
-        for label, stem in zip(labels, stems, strict=True)
-    ]
+    matches = map(_TWO_NUMBERS.fullmatch, stems)
+    numbered = [match[1] if match else label for match, label in zip(matches, labels, strict=True)]
     if 1 < len(set(labels)) < len(set(numbered)):
         example = next(name for name in numbered if name not in labels)
         reading.notes.append(

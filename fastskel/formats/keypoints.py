@@ -1,7 +1,7 @@
 """JSON from pose estimators: OpenPose, AlphaPose, and lists of landmarks as from MediaPipe."""
 
 import json
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -39,12 +39,7 @@ def read_json(source: Source, reading: Reading) -> Recording:
     if recording.format in _MAKERS_SKELETONS and reading.skeleton is not None:
         recording.skeleton = None
     _note_unread(frames, people, reading)
-    counts = np.array(list(map(len, people)))
-    entries = np.arange(len(frames)).repeat(np.maximum(counts, 1))  # that each row came from
-    if not counts.all():  # a frame with nobody in it gets a row too
-        values = np.full((len(entries), *recording.values.shape[1:]), np.nan, np.float32)
-        values[counts[entries] > 0] = recording.values
-        recording.values = values
+    entries = _add_empty_frames(recording, np.array(list(map(len, people))))
     columns, clock = _facts(source, format, frames, reading)
     columns |= of_clips
     if format == "alphapose" and "clip" in columns:  # its images may come in any order
@@ -55,6 +50,16 @@ def read_json(source: Source, reading: Reading) -> Recording:
     in_crowd = is_shared | (recording.format in _MAKERS_SKELETONS)
     divide(source.name, recording, select(columns, entries), clock, reading, in_crowd)
     return recording
+
+
+def _add_empty_frames(recording: Recording, n_people: np.ndarray) -> np.ndarray:
+    """Give each entry that shows nobody a pose of NaN, and say which entry each pose is from."""
+    entries = np.arange(len(n_people)).repeat(np.maximum(n_people, 1))
+    if not n_people.all():
+        values = np.full((len(entries), *recording.values.shape[1:]), np.nan, np.float32)
+        values[n_people[entries] > 0] = recording.values
+        recording.values = values
+    return entries
 
 
 def read_frame(
@@ -146,10 +151,10 @@ def _as_its_maker_writes(recording: Recording) -> None:
 def _read_points(recording: Recording, poses: list[Any], example: dict[str, Any]) -> None:
     rating = next((key for key in RATINGS if key in example), None)
     keys = ["x", "y"] + ["z"] * ("z" in example) + ([rating] if rating else [])
-    points = list(chain.from_iterable(poses))
+    points = [point or {} for pose in poses for point in pose]
     values = np.empty((len(points), len(keys)), np.float32)
     for column, key in enumerate(keys):
-        values[:, column] = [point.get(key) if point else None for point in points]
+        values[:, column] = np.fromiter(map(dict.get, points, repeat(key)), float, len(points))
     recording.values = values.reshape(len(poses), -1, len(keys))
     recording.coords = "xyz"[: len(keys) - bool(rating)] + "c" * bool(rating)
     recording.min_rating = RATINGS.get(rating or "")
@@ -181,7 +186,15 @@ def _facts(
     """What the entries say besides their poses, and the time of each."""
     if format == "alphapose" and not source.frame_files:
         return _facts_of_images(source, frames)
-    columns = tidied(columns_of(frames), reading) if format == "landmarks" else {}
+    columns = (
+        tidied(columns_of(frames, ("frame", "label", "subject", "clip")), reading)
+        if format == "landmarks"
+        else {}
+    )
+    # One label throughout may be a detector's class, and yields to a folder's name.
+    labels = columns["label"].words if "label" in columns else []
+    if labels == ["person"] or (len(labels) == 1 and ("/" in source.name or source.frame_files)):
+        del columns["label"]
     clock = Clock(np.array(source.times), source.is_count) if source.times else read_clock(columns)
     return resolved(columns, clock), clock or Clock(np.arange(len(frames)), True)
 

@@ -49,28 +49,20 @@ def frames_in(source: Source) -> tuple[list[Any], Columns]:
 
 def _are_clips(entries: list[Any]) -> bool:
     if "label" in _of_clips(entries[:1]):
-        return any(map(_frames_of, entries[:100]))  # the first few may be empty
+        return any(map(_frames_of, entries[:20]))  # the first few may be empty
     is_long = (len(_frames_of(entry) or ()) > FEW_POSES for entry in entries if entry)
     return any(entries) and all(is_long)
 
 
 def _of_clips(clips: list[Any]) -> Columns:
-    columns = _columns(clips, ("label", "subject"))
+    columns = columns_of(clips, ("label", "subject"))
     return {
         role: Words(codes, list(map(typed_text, words))) for role, (codes, words) in columns.items()
     }
 
 
-def columns_of(frames: list[Any]) -> Columns:
-    """The plain values beside each frame's poses, as the columns of a table."""
-    columns = _columns(frames, ("frame", "label", "subject", "clip"))
-    if "label" in columns and columns["label"].words == ["person"]:  # a detector's class
-        del columns["label"]
-    return columns
-
-
-def _columns(entries: list[Any], roles: tuple[str, ...]) -> Columns:
-    """An empty entry says what its neighbour does, except for its frame number."""
+def columns_of(entries: list[Any], roles: tuple[str, ...]) -> Columns:
+    """The plain values of objects. An empty one repeats its neighbour's, but for the frame."""
     plain = [entry if type(entry) is dict else {} for entry in entries]
     keys = list(dict.fromkeys(chain.from_iterable(plain)))
     keys = [key for key in keys if key not in _POSE_KEYS]
@@ -98,17 +90,18 @@ def unread_keys(frame: Any) -> list[str]:
 
 
 def _parse(path: Path | str) -> Any:
-    number = 0
+    if str(path).lower().endswith(".json"):
+        return _loads(path, read_bytes(path))
+    lines = enumerate(read_lines(Path(path)))
+    return [_loads(path, line, n_above) for n_above, line in lines if line.strip()]
+
+
+def _loads(path: Path | str, text: bytes | str, n_lines_above: int = 0) -> Any:
     try:
-        if str(path).lower().endswith(".json"):
-            return json.loads(read_bytes(path))
-        frames = []
-        for number, line in enumerate(read_lines(Path(path))):  # noqa: B007
-            frames += [json.loads(line)] if line.strip() else []
-        return frames
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise ValueError(
-            f"{path}, line {number + error.lineno}, column {error.colno}: not valid JSON "
+            f"{path}, line {n_lines_above + error.lineno}, column {error.colno}: not valid JSON "
             f"({error.msg}); is the file cut off or edited?"
         ) from None
     except (ValueError, RecursionError) as error:

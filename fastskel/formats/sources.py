@@ -142,8 +142,7 @@ def _group_frames(
     """Files (stem, suffix) that each hold a frame and differ only in number are one recording."""
     series: dict[tuple[str | None, str], list[tuple[Stamp, str, str]]] = defaultdict(list)
     for stem, suffix in files:
-        is_public = CLIP_FILE.match(stem + suffix) or UTKINECT_FILE.match(stem + suffix)
-        stamp = stamp_of(stem) if suffix.lower() in _POSE_COUNTERS and not is_public else None
+        stamp = stamp_of(stem) if suffix.lower() in _POSE_COUNTERS else None
         series[stamp and stamp.prefix, suffix.lower()].append((stamp or _NO_STAMP, stem, suffix))
     for (prefix, kind), members in series.items():
         stamps, stems, suffixes = zip(*sorted(members), strict=True)
@@ -162,6 +161,8 @@ def _group_frames(
 
 def _hold_frames(folder: Path, names: list[str], suffix: str) -> bool:
     """Whether numbered files hold a frame each, not a clip, by the first that show anyone."""
+    if CLIP_FILE.fullmatch(names[0]) or UTKINECT_FILE.fullmatch(names[0]):
+        return False
     counts: list[int] = []
     for path in map(folder.joinpath, names):
         is_large = path.stat().st_size >= _LARGEST_FRAME_FILE
