@@ -18,13 +18,13 @@ def coordinates(recording: Recording, min_rating: float | None) -> tuple[np.ndar
     is_finite = np.vdot(numbers, numbers) < MAX_COORDINATE**2
     if not is_finite:
         _require_finite(recording, frames)
-    may_be_marked = not recording.is_exact and bool((numbers[1:] == numbers[:-1]).any())
-    if is_finite and not may_be_marked and not is_rated:
+    may_be_marked = not recording.is_exact and (numbers[1:] == numbers[:-1]).any()
+    has_marker = is_marked(frames) if may_be_marked else np.zeros(1, bool)
+    if is_finite and not is_rated and not has_marker.any():
         return frames, 0
     axes = [frames[..., axis] for axis in range(frames.shape[2])]
     is_missing = np.zeros(frames.shape[:2], bool) if is_finite else np.isnan(sum(axes))
-    if may_be_marked:
-        has_marker = is_marked(frames)
+    if has_marker.any():
         is_real = values[..., -1] > 0 if is_rated else _is_origin(frames, has_marker | is_missing)
         is_missing |= has_marker & ~is_real
     n_hidden = 0

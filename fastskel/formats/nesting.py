@@ -90,15 +90,15 @@ def unread_keys(frame: Any) -> list[str]:
 
 
 def _parse(path: Path | str) -> Any:
-    if str(path).lower().endswith(".json"):
-        return _loads(path, read_bytes(path))
-    lines = enumerate(read_lines(Path(path)))
-    return [_loads(path, line, n_above) for n_above, line in lines if line.strip()]
-
-
-def _loads(path: Path | str, text: bytes | str, n_lines_above: int = 0) -> Any:
+    frames, n_lines_above = [], 0
     try:
-        return json.loads(text)
+        if str(path).lower().endswith(".json"):
+            return json.loads(read_bytes(path))
+        for line in read_lines(Path(path)):
+            if line.strip():
+                frames.append(json.loads(line))
+            n_lines_above += 1
+        return frames
     except json.JSONDecodeError as error:
         raise ValueError(
             f"{path}, line {n_lines_above + error.lineno}, column {error.colno}: not valid JSON "

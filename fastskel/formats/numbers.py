@@ -61,7 +61,7 @@ class Parser:
         require_size(self.path)
         try:
             return self._load(str(self.path), n_above)
-        except ValueError:  # some cell is empty or at fault
+        except ValueError:  # a byte-order mark, an empty cell or a fault
             lines = read_lines(self.path)
             return self._load_mended(lines[n_above:], range(n_above + 1, len(lines) + 1))
 
@@ -83,7 +83,7 @@ class Parser:
             converters={column: words.__getitem__ for column, words in self.words.items()} or None,
             skiprows=n_above,
             ndmin=1,
-            encoding="utf-8-sig",
+            encoding="utf-8",
         )
         table = rows.view(np.float32).reshape(-1, self.width)
         if np.isinf(table).any():  # no index or character has the bits of infinity

@@ -20,6 +20,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$")
 _PROSE = re.compile(r"(readme[^.]*|licen[cs]e|requirements|classes)(\.txt|\.md)?", re.IGNORECASE)
 _LISTS_JOINTS = re.compile(r'"joints"\s*:\s*\[\s*"')
+_PUBLIC_FILE = re.compile(f"{CLIP_FILE.pattern}|{UTKINECT_FILE.pattern}", re.IGNORECASE)
 _MAX_STRAYS = 10
 _LARGEST_FRAME_FILE = 2**18  # bytes
 _NO_STAMP = Stamp("", 0, True)
@@ -142,7 +143,8 @@ def _group_frames(
     """Files (stem, suffix) that each hold a frame and differ only in number are one recording."""
     series: dict[tuple[str | None, str], list[tuple[Stamp, str, str]]] = defaultdict(list)
     for stem, suffix in files:
-        stamp = stamp_of(stem) if suffix.lower() in _POSE_COUNTERS else None
+        may_be_frame = suffix.lower() in _POSE_COUNTERS and not _PUBLIC_FILE.match(stem + suffix)
+        stamp = stamp_of(stem) if may_be_frame else None
         series[stamp and stamp.prefix, suffix.lower()].append((stamp or _NO_STAMP, stem, suffix))
     for (prefix, kind), members in series.items():
         stamps, stems, suffixes = zip(*sorted(members), strict=True)
@@ -161,8 +163,6 @@ def _group_frames(
 
 def _hold_frames(folder: Path, names: list[str], suffix: str) -> bool:
     """Whether numbered files hold a frame each, not a clip, by the first that show anyone."""
-    if CLIP_FILE.fullmatch(names[0]) or UTKINECT_FILE.fullmatch(names[0]):
-        return False
     counts: list[int] = []
     for path in map(folder.joinpath, names):
         is_large = path.stat().st_size >= _LARGEST_FRAME_FILE

@@ -20,7 +20,7 @@ from .columns import (
     select,
     tidied,
 )
-from .files import blaming, require_size
+from .files import blaming, read_lines, require_size
 from .header import Header, column_names, understand
 from .joint_names import name_joints
 from .layout import could_be_a_frame
@@ -29,6 +29,7 @@ from .table_text import Table, is_number_cell
 from .takes import divide
 
 _LONGEST_NAME = 200
+_LONGEST_JOINT_ROW = 200  # characters
 _COUNT = re.compile("[0-9]{1,6}")
 _LARGEST_COUNT = 2**24  # that float32 holds exactly
 _POSE_KEYS = ("clip", "file", "subject", "label", "segment", "person", "track", "frame", "time")
@@ -47,6 +48,8 @@ def read_table(source: Source, reading: Reading) -> Recording:
 def count_poses(path: Path) -> int:
     """1 if a table is one frame without a label, 0 if it is empty, or else many."""
     try:
+        if sum(len(line) > _LONGEST_JOINT_ROW for line in read_lines(path)) > FEW_POSES + 1:
+            return FEW_POSES + 1  # a clip, which need not be parsed twice
         frame = _read_frame_file(path, Reading())
     except ValueError:  # which reading it will report
         return FEW_POSES + 1
