@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import fastskel as fs
 from fastskel._core.archive import write_archive
-from fastskel.learners.codebook import make_codebook
 from fastskel.learners.kmeans_seeding import plus_plus
 
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -73,6 +72,24 @@ def test_predict_is_the_nearest_centre(n_rows, n_features, k, dtype, scale, offs
         np.testing.assert_allclose(model.transform(rows), np.sqrt(distances), rtol=tolerance)
 
 
+@given(st.integers(-140, 140), st.integers(-140, 140), st.integers(-140, 140))
+def test_float64_is_searched_exactly_beyond_the_range_of_float32(usual, of_rows, of_outlier):
+    rows, centres = np.split(blobs(90, 20, float) * 10.0**usual, [50])
+    rows[::3] *= 10.0 ** (of_rows - usual)
+    centres[7] *= 10.0 ** (of_outlier - usual)
+    distances = naive.squared_distances(rows, centres)
+    chosen = distances[np.arange(len(rows)), with_centres(centres).predict(rows)]
+    np.testing.assert_allclose(chosen, distances.min(1), rtol=1e-14)
+
+
+@pytest.mark.parametrize("scale", [1e-120, 1e120])
+@pytest.mark.parametrize("detail", [1, 1e-9])
+def test_lloyds_result_holds_where_float32_sees_nothing(scale, detail):
+    rows = blobs(600, 20, float) * detail
+    rows[::2] += 1
+    assert_is_lloyd(rows * scale, rows[:50] * scale, 15)
+
+
 @pytest.mark.parametrize("n_features", [3, 70])
 def test_ties_go_to_the_first_centre(n_features):
     grid = np.random.default_rng(0).integers(3, size=(500, n_features)).astype(np.float32)
@@ -98,8 +115,7 @@ def test_an_iteration_never_raises_the_inertia(seed):
 
 def test_pooled_draws_have_the_distribution_of_fresh_ones():
     rows, rng, n_draws = blobs(10, 2, float), np.random.default_rng(0), 2000
-    data = make_codebook(rows)
-    ours = np.array([plus_plus(data, 6, rng, 1) for _ in range(n_draws)])
+    ours = np.array([plus_plus(rows, 6, rng, 1) for _ in range(n_draws)])
     fresh = np.array([naive.greedy_plus_plus(rows, 6, rng) for _ in range(n_draws)])
     assert all(len(set(chosen)) == 6 for chosen in ours)
     for step in range(6):
@@ -114,8 +130,9 @@ def test_restarts_keep_the_best(init):
     assert many.inertia_ < one.inertia_
 
 
-def test_one_seed_gives_one_result_at_any_n_jobs():
-    rows = blobs(30_000, 20)
+@pytest.mark.parametrize("shape", [(30_000, 20), (6_000, 200)])
+def test_one_seed_gives_one_result_at_any_n_jobs(shape):
+    rows = blobs(*shape)
     first, second = (fs.KMeans(40, max_iter=15, random_state=3, n_jobs=n).fit(rows) for n in (1, 3))
     np.testing.assert_array_equal(first.cluster_centers_, second.cluster_centers_)
     np.testing.assert_array_equal(first.labels_, second.labels_)
@@ -229,7 +246,7 @@ def test_unpickling_lays_the_centres_out_afresh():
     rows = blobs(100, 5)
     model = fs.KMeans(4, rows[:4]).fit(rows)
     swapped = np.asfortranarray(model.cluster_centers_, ">f4")  # as from another kind of machine
-    model.codebook_ = model.codebook_._replace(centres=swapped, panels=None)
+    model.codebook_ = model.codebook_._replace(centres=swapped, weights=None)
     copy = pickle.loads(pickle.dumps(model, protocol=5))
     np.testing.assert_array_equal(copy.predict(rows), model.labels_)
 

@@ -4,6 +4,7 @@ Numba's own `prange` is not used: its threading layers abort on concurrent calle
 """
 
 import contextvars
+import math
 import os
 import queue
 import threading
@@ -53,8 +54,9 @@ def map_chunks(
     total_ns = n_items * item_ns
     if total_ns < 2 * _SHORTEST_CHUNK_NS:
         return [work(0, n_items)]
-    chunk_ns = min(max(total_ns / _CHUNKS_WANTED, _SHORTEST_CHUNK_NS), _LONGEST_CHUNK_NS)
-    size = max(1, round(chunk_ns / item_ns / multiple)) * multiple
+    # A power of two of equal chunks shares out evenly over the usual numbers of cores.
+    n_chunks = min(2 ** int(math.log2(total_ns / _SHORTEST_CHUNK_NS)), _CHUNKS_WANTED)
+    size = math.ceil(min(n_items / n_chunks, _LONGEST_CHUNK_NS / item_ns) / multiple) * multiple
     job = _Job(work, n_items, size)
     _pool.enlist(job, min(thread_count(n_jobs), len(job.starts)) - 1)
     return job.lead(task)

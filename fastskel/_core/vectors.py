@@ -147,13 +147,31 @@ def store(e: Emitter, array: Any, index: Any, value: Any) -> None:
     e.builder.store(e.cast(value, 2, vector), e.address(array, index, vector), align=1)
 
 
-@primitive(_vector_of)
-def load_part(e: Emitter, array: Any, index: Any, n_lanes: Any) -> Any:
-    """Read only the first `n_lanes` (any number below 2**31); the other lanes are zero."""
+def _load_part(e: Emitter, array: Any, index: Any, n_lanes: Any) -> Any:
     pointer = e.address(array, index, e.result, e.cast(n_lanes, 2))
     zeros = e.context.get_constant_null(e.result)
     mask = e.first_lanes(n_lanes, e.result)
     return e.call(f"masked.load.{_suffix(e.result)}.p0", zeros.type, pointer, _I32(1), mask, zeros)
+
+
+@primitive(_vector_of)
+def load_part(e: Emitter, array: Any, index: Any, n_lanes: Any) -> Any:
+    """Read only the first `n_lanes` (any number below 2**31); the other lanes are zero."""
+    return _load_part(e, array, index, n_lanes)
+
+
+@primitive(lambda array, _, __, like: Vector(_vector_of(array).dtype, Vector(like.dtype).count))
+def load_like(e: Emitter, array: Any, index: Any, n_lanes: Any, like: Any) -> Any:
+    """`load_part` into as many lanes as a vector of the array or type `like` has, to `convert`."""
+    return _load_part(e, array, index, n_lanes)
+
+
+@primitive(lambda vector, like: Vector(like.dtype, vector.count))
+def convert(e: Emitter, vector: Any, like: Any) -> Any:
+    """Floats in the type of the array or type `like`, lane by lane."""
+    given, wanted = e.types[0].dtype.bitwidth, e.result.dtype.bitwidth
+    how = "fptosi" if not _is_float(e.result) else "fpext" if wanted > given else "fptrunc"
+    return getattr(e.builder, how)(vector, e.context.get_value_type(e.result))
 
 
 @primitive(_stored)

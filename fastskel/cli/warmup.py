@@ -67,6 +67,7 @@ def _kmeans() -> None:
         model = fs.KMeans(3).fit(rows.astype(dtype))
         model.transform(rows)
         model.score(rows)
+        model.predict(rows[:1])
 
 
 def _hmm() -> None:

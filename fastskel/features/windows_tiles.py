@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core.jit import inlined, piece
 from .._core.memory import aligned_empty, carve, unsigned
+from .._core.products import N_SUMS, add_products, load_sums, store_sums
 from .._core.tiles import has_wide_registers
 from .._core.vectors import (
     LANES,
@@ -25,7 +26,7 @@ from .._core.vectors import (
     store,
 )
 
-OUTPUTS_AT_ONCE = 12  # `multiply` needs a multiple of this many outputs
+OUTPUTS_AT_ONCE = 2 * N_SUMS  # `multiply` needs a multiple of this many outputs
 _ROUNDING = 2e-7  # of a Fourier coefficient, relative to the window's length times its range
 
 
@@ -61,52 +62,22 @@ def as_multiplier(matrix: np.ndarray) -> np.ndarray:
     return laid_out
 
 
-@inlined
-def _load_six(tile: np.ndarray, row: int) -> tuple[Vec, ...]:
-    at = row * LANES
-    return (
-        load(tile, at),
-        load(tile, at + LANES),
-        load(tile, at + 2 * LANES),
-        load(tile, at + 3 * LANES),
-        load(tile, at + 4 * LANES),
-        load(tile, at + 5 * LANES),
-    )
-
-
-@inlined
-def _add_six(sums: tuple[Vec, ...], values: Vec, weights: np.ndarray, at: int) -> tuple[Vec, ...]:
-    return (
-        fma(values, weights[unsigned(at)], sums[0]),
-        fma(values, weights[unsigned(at + 1)], sums[1]),
-        fma(values, weights[unsigned(at + 2)], sums[2]),
-        fma(values, weights[unsigned(at + 3)], sums[3]),
-        fma(values, weights[unsigned(at + 4)], sums[4]),
-        fma(values, weights[unsigned(at + 5)], sums[5]),
-    )
-
-
-@inlined
-def _store_six(tile: np.ndarray, row: int, sums: tuple[Vec, ...]) -> None:
-    for place in range(6):
-        store(tile, (row + place) * LANES, sums[place])
-
-
 @piece
 def multiply(matrix: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
     """Add `matrix.T @ inputs` to `outputs`, with as many sums at once as the registers hold."""
-    row = 0
+    row, apart = 0, N_SUMS * has_wide_registers()
     while row < matrix.shape[1]:
-        low, high = _load_six(outputs, row), _load_six(outputs, row + 6 * has_wide_registers())
+        low = load_sums(outputs, row * LANES, LANES)
+        high = load_sums(outputs, (row + apart) * LANES, LANES)
         for source in range(len(matrix)):
             values, weights = load(inputs, source * LANES), matrix[source]
-            low = _add_six(low, values, weights, row)
-            if has_wide_registers():
-                high = _add_six(high, values, weights, row + 6)
-        _store_six(outputs, row, low)
-        if has_wide_registers():
-            _store_six(outputs, row + 6, high)
-        row += 12 if has_wide_registers() else 6
+            low = add_products(low, values, weights, row)
+            if apart:
+                high = add_products(high, values, weights, row + apart)
+        store_sums(outputs, row * LANES, LANES, low)
+        if apart:
+            store_sums(outputs, (row + apart) * LANES, LANES, high)
+        row += N_SUMS + apart
 
 
 @inlined

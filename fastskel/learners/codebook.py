@@ -1,87 +1,109 @@
-"""Centres laid out for vector instructions, and rough distances from rows to them.
+"""Centres laid out for vector instructions, and rough distances from a block of rows to them.
 
-A row's score for a centre is |centre|² - 2 row·centre, both measured from the codebook's origin.
-Adding |row|² gives the squared distance, short of rounding that `Codebook.rounding` bounds.
+A row's score for a centre is |centre|² - 2 row·centre, both measured from the codebook's origin
+and in its scale. Adding |row|² gives the squared distance, short of rounding.
 """
 
 import functools
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.entries import call
-from .._core.jit import inlined, kernel, piece
-from .._core.memory import aligned_empty, carve, carve_as, flat, n_vectors, padded, unsigned
+from .._core.jit import inlined, kernel, piece, relaxed
+from .._core.memory import (
+    carve,
+    carve_as,
+    flat,
+    n_vectors,
+    padded,
+    prefetch,
+    to_cache_line,
+    unsigned,
+)
+from .._core.products import N_SUMS, add_products, splat_sums, store_sums
 from .._core.tiles import TILE_COLUMNS, has_wide_registers, transpose_tile
 from .._core.vectors import (
     LANES,
-    VECTOR_BYTES,
     Vec,
     absolute,
     bits,
+    convert,
     fma,
+    greatest,
     lane_index,
     lanes,
     load,
+    load_like,
     load_part,
     maximum,
     select,
     splat,
     store,
-    total,
 )
 
-TILE_ROWS = 6  # with one vector of centres, as many sums as AVX2 or NEON has registers for
-BLOCK_TILES = 8  # tiles that share one trip of the centres through the cache
-BLOCK_ROWS = BLOCK_TILES * TILE_ROWS
+BLOCK_ROWS = 2 * LANES  # two vectors of rows; half as many in float64
 # By bytes per value: the largest value whose squares can be summed without overflow.
 LIMITS = {4: 1e15, 8: 1e145}
 _ORIGIN_SAMPLE = 32  # centres
 
 
 class Codebook(NamedTuple):
-    """All arrays are of one float type, which rows and workspaces share."""
+    """Rows have the type of the centres; scores and workspaces have that of the weights."""
 
     centres: np.ndarray  # (centres, features), as given; call `lay_out` after changing them
     origin: np.ndarray  # (features rounded up to vectors,)
-    panels: np.ndarray  # (groups of one vector of centres, features, lanes): -2 (centre - origin)
-    norms: np.ndarray  # (groups * lanes,): |centre - origin|², infinite past the last centre
-    rounding: float  # a squared distance errs by less than this share of itself + |row - origin|²
-    underflow: float  # and by this much more, for products too small to hold
+    scale: np.ndarray  # (1,): keeps float64 within float32's range; 1 if the types are the same
+    weights: np.ndarray  # (groups, features, N_SUMS centres): -2 times each centre
+    norms: np.ndarray  # (groups * N_SUMS,): |centre|²
+    rounding: float  # a squared distance errs by less than this share of itself + |row|²
 
 
 class Block(NamedTuple):
-    """Up to BLOCK_ROWS rows, measured from the origin and cut into parts one vector wide."""
+    """Two vectors of rows, with a row in each lane. A part is one vector's worth of features."""
 
-    parts: np.ndarray  # (tiles, parts, rows of a tile, lanes)
-    starts: np.ndarray  # (tiles, parts): the first feature of each part that is not all zero
-    n_parts: np.ndarray  # (tiles,)
-    squares: np.ndarray  # (rows, lanes): these add up to the norms
-    norms: np.ndarray  # (rows,)
+    picks: np.ndarray  # 0, 1, 2, ...: for callers that take rows as they come
+    columns: np.ndarray  # (2, features rounded up to parts, lanes)
+    square: np.ndarray  # (lanes, lanes): a part, before it is turned
+    starts: np.ndarray  # the first feature of each part that is not all zero
+    norms: np.ndarray  # (2 * lanes,): |row|²
+    scores: np.ndarray  # (groups * N_SUMS, 2 * lanes)
 
 
-def make_codebook(centres: np.ndarray) -> Codebook:
+def make_codebook(centres: np.ndarray, score_type: Any = np.float32) -> Codebook:
     """Lay out finite centres of float32 or float64, as `as_numbers` gives them."""
-    (n_centres, n_features), dtype = centres.shape, centres.dtype
-    width = VECTOR_BYTES // dtype.itemsize
-    panels = aligned_empty((-(-n_centres // width), n_features, width), dtype)
-    origin, norms = np.zeros(padded(n_features), dtype), np.empty(len(panels) * width, dtype)
-    codebook = Codebook(centres, origin, panels, norms, *_error_bounds(n_features, dtype))
-    lay_out(codebook)
+    n_centres, n_features = centres.shape
+    n_groups = -(-n_centres // N_SUMS)
+    codebook = Codebook(
+        centres,
+        origin=np.zeros(padded(n_features), centres.dtype),
+        scale=np.ones(1, centres.dtype),
+        weights=np.zeros((n_groups, n_features, N_SUMS), score_type),
+        norms=np.zeros(n_groups * N_SUMS, score_type),
+        rounding=min(4 * (n_features + 8) * _epsilon(score_type), 0.5),
+    )
+    call(_lay_out, (centres.dtype, score_type), codebook)
     return codebook
 
 
-@functools.lru_cache(16)
-def _error_bounds(n_features: int, dtype: np.dtype) -> tuple[float, float]:
-    limits = np.finfo(dtype)
-    return min(4 * (n_features + 8) * float(limits.eps), 0.5), float(limits.tiny / limits.eps)
+@functools.cache
+def _epsilon(dtype: Any) -> float:
+    return float(np.finfo(dtype).eps)
 
 
+@piece
 def lay_out(codebook: Codebook) -> None:
     """Bring the other arrays into line with `codebook.centres`."""
-    work = np.empty(BLOCK_ROWS + (len(codebook.origin) + LANES) * LANES, codebook.centres.dtype)
-    call(_lay_out, work.dtype, codebook, work)
+    centres = codebook.centres
+    _choose_origin(centres, codebook.origin)
+    if lanes(centres) != lanes(codebook.weights):
+        codebook.scale[0] = 1 / max(_reach(centres, codebook.origin), 1e-100)
+    for centre in range(len(centres)):
+        weights = flat(codebook.weights[centre // N_SUMS])[centre % N_SUMS :]
+        codebook.norms[centre] = _weigh(centres[centre], codebook, weights)
+
+
+_lay_out = kernel(lay_out)
 
 
 @inlined
@@ -98,186 +120,117 @@ def _choose_origin(centres: np.ndarray, origin: np.ndarray) -> None:
         store(origin, start, select(sums * sums > squares * (0.8 * count), sums / count, 0))
 
 
-@kernel
-def _lay_out(codebook: Codebook, work: np.ndarray) -> None:
-    centres, norms, width = codebook.centres, codebook.norms, lanes(work)
-    picks, columns = carve_picks(work)
-    _choose_origin(centres, codebook.origin)
-    for group in range(len(codebook.panels)):
-        some, panel = centres[group * width :], codebook.panels[group]
-        count = min(width, len(some))
-        squares = _turn_rows(some, picks[:count], codebook.origin, columns)
-        for feature in range(len(panel)):
-            store(panel, feature * width, load(columns, feature * width) * -2)
-        store(norms, group * width, select(lane_index(norms) < count, squares, math.inf))
+@inlined
+def _reach(centres: np.ndarray, origin: np.ndarray) -> float:
+    """The farthest that any value lies from the origin's."""
+    n_features, reach = centres.shape[1], splat(centres, 0)
+    for centre in range(len(centres)):
+        for part in range(n_vectors(centres, n_features)):
+            start = part * lanes(centres)
+            values = load_part(centres, centre * n_features + start, n_features - start)
+            reach = maximum(reach, absolute(values - load(origin, start)))
+    return greatest(reach)
 
 
-def block_size(n_features: int) -> int:
-    """How much of a workspace `carve_block` takes."""
-    starts = padded(BLOCK_TILES * (n_features // 8 + 1))
-    return (
-        BLOCK_ROWS * padded(n_features) + starts + LANES + BLOCK_ROWS * LANES + padded(BLOCK_ROWS)
-    )
+@relaxed
+def _weigh(centre: np.ndarray, codebook: Codebook, weights: np.ndarray) -> float:
+    """Fill every sixth of `weights`, and return the centre's norm."""
+    scale, norm = codebook.scale[0], 0.0
+    for feature in range(len(centre)):
+        value = (centre[feature] - codebook.origin[feature]) * scale
+        weights[unsigned(feature * N_SUMS)] = -2 * value
+        norm += value * value
+    return norm
+
+
+def row_ns(codebook: Codebook) -> float:
+    """A rough cost of scoring one row and going through its scores."""
+    n_centres, n_features = codebook.centres.shape
+    reading = n_features * codebook.centres.itemsize / 24
+    return 3 + reading + (codebook.weights.nbytes / 500 + n_centres / 12)
+
+
+def new_workspace(codebook: Codebook, n_more: int = 0) -> np.ndarray:
+    """For `carve_block`, with this codebook or one of fewer centres, and `n_more` values."""
+    n_columns, n_scores = len(codebook.origin), len(codebook.norms)
+    size = BLOCK_ROWS * (n_columns + n_scores + LANES + 3) + n_columns + LANES
+    return np.empty(size + n_more, codebook.norms.dtype)
 
 
 @inlined
-def carve_block(work: np.ndarray, n_features: int) -> tuple[Block, np.ndarray]:
-    most_parts = n_vectors(work, n_features)
-    parts, work = carve(work, (BLOCK_TILES, most_parts, TILE_ROWS, lanes(work)))
-    starts, work = carve_as(work, np.int32, (BLOCK_TILES, most_parts))
-    n_parts, work = carve_as(work, np.int32, (BLOCK_TILES,))
-    squares, work = carve(work, (BLOCK_ROWS, lanes(work)))
-    norms, work = carve(work, (BLOCK_ROWS,))
-    return Block(parts, starts, n_parts, squares, norms), work
-
-
-@inlined
-def carve_picks(work: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """0 to BLOCK_ROWS - 1, which picks rows as they come."""
-    picks, work = carve_as(work, np.int32, (BLOCK_ROWS,))
-    for first in range(0, BLOCK_ROWS, LANES):
+def carve_block(work: np.ndarray, codebook: Codebook) -> tuple[Block, np.ndarray]:
+    n_columns, width = len(codebook.origin), lanes(work)
+    picks, work = carve_as(work[to_cache_line(work) :], np.int32, (2 * BLOCK_ROWS,))
+    columns, work = carve(work, (2, n_columns, width))
+    square, work = carve(work, (width, width))
+    starts, work = carve_as(work, np.int32, (n_columns // width,))
+    norms, work = carve(work, (2 * width,))
+    scores, work = carve(work, (len(codebook.norms), 2 * width))
+    for first in range(0, len(picks), LANES):
         store(picks, first, lane_index(picks) + first)
-    return picks, work
+    return Block(picks, columns, square, starts, norms, scores), work
 
 
 @piece
-def fill_block(block: Block, origin: np.ndarray, rows: np.ndarray, picks: np.ndarray) -> None:
-    """Take in `rows[picks]`. The last of them is repeated to fill its tile."""
-    n_features, width = rows.shape[1], lanes(rows)
-    for tile in range((len(picks) + TILE_ROWS - 1) // TILE_ROWS):
-        parts, count, top = block.parts[unsigned(tile)], 0, tile * TILE_ROWS
-        for place in range(TILE_ROWS):
-            store(block.squares, (top + place) * width, 0)
-        for part in range(len(parts)):
-            start, largest = part * width, splat(rows, 0)
-            for place in range(TILE_ROWS):
-                at = picks[unsigned(min(top + place, len(picks) - 1))] * n_features + start
-                values = load_part(rows, at, n_features - start) - load(origin, start)
-                store(parts, start * TILE_ROWS + place * width, values)
-                squares = fma(values, values, load(block.squares, (top + place) * width))
-                store(block.squares, (top + place) * width, squares)
-                largest = maximum(largest, absolute(values))
-            block.starts[unsigned(tile), unsigned(count)] = start
-            count += bits(largest != 0) != 0
-        block.n_parts[unsigned(tile)] = count
-        for place in range(TILE_ROWS):
-            block.norms[unsigned(top + place)] = total(load(block.squares, (top + place) * width))
+def score_rows(codebook: Codebook, rows: np.ndarray, picks: np.ndarray, block: Block) -> None:
+    """Fill the block's norms and scores for the first of `rows[picks]`, and prefetch the next.
 
-
-@piece
-def score_block(
-    block: Block, n_rows: int, panels: np.ndarray, norms: np.ndarray, scores: np.ndarray
-) -> None:
-    """Fill `scores`, of shape (BLOCK_ROWS, len(norms)), for the first `n_rows` of the block."""
-    n_groups, n_features, width = panels.shape
-    group = 0
-    while group < n_groups:
-        # Wide registers need twice the sums to keep busy. An odd group out is scored twice.
-        other = min(group + 1, n_groups - 1) if has_wide_registers() else group
-        for tile in range((n_rows + TILE_ROWS - 1) // TILE_ROWS):
-            parts = flat(block.parts[unsigned(tile)])
-            sums, other_sums = (
-                _repeat(load(norms, group * width)),
-                _repeat(load(norms, other * width)),
-            )
-            for part in range(block.n_parts[unsigned(tile)]):
-                start = block.starts[unsigned(tile), unsigned(part)]
-                for offset in range(min(width, n_features - start)):
-                    values = _tile_column(parts, start * TILE_ROWS + offset)
-                    column = load(panels, (group * n_features + start + offset) * width)
-                    sums = _add_products(sums, values, column)
-                    if has_wide_registers():
-                        column = load(panels, (other * n_features + start + offset) * width)
-                        other_sums = _add_products(other_sums, values, column)
-            corner = tile * TILE_ROWS * len(norms)
-            _store_tile(scores, corner + group * width, sums)
-            if has_wide_registers():
-                _store_tile(scores, corner + other * width, other_sums)
-        group = other + 1
+    The last pick fills any spare lanes.
+    """
+    n_parts, width = 0, lanes(block.norms)
+    low = high = splat(block.norms, 0)
+    for part in range(n_vectors(block.norms, rows.shape[1])):
+        low_squares = _turn_part(codebook, rows, picks, block, (0, part * width))
+        high_squares = _turn_part(codebook, rows, picks, block, (1, part * width))
+        low, high = low + low_squares, high + high_squares
+        block.starts[unsigned(n_parts)] = part * width
+        n_parts += bits(low_squares + high_squares != 0) != 0
+    store(block.norms, 0, low)
+    store(block.norms, width, high)
+    for half in range(2 if len(picks) > width and not has_wide_registers() else 1):
+        for group in range(len(codebook.weights)):
+            _score_group(codebook, group, block, half, n_parts)
 
 
 @inlined
-def _repeat(vector: Vec) -> tuple[Vec, ...]:
-    return vector, vector, vector, vector, vector, vector
-
-
-@inlined
-def _tile_column(parts: np.ndarray, at: int) -> tuple[float, ...]:
-    step = lanes(parts)
-    return (
-        parts[unsigned(at)],
-        parts[unsigned(at + step)],
-        parts[unsigned(at + 2 * step)],
-        parts[unsigned(at + 3 * step)],
-        parts[unsigned(at + 4 * step)],
-        parts[unsigned(at + 5 * step)],
-    )
-
-
-@inlined
-def _add_products(sums: tuple[Vec, ...], values: tuple[float, ...], column: Vec) -> tuple[Vec, ...]:
-    return (
-        fma(values[0], column, sums[0]),
-        fma(values[1], column, sums[1]),
-        fma(values[2], column, sums[2]),
-        fma(values[3], column, sums[3]),
-        fma(values[4], column, sums[4]),
-        fma(values[5], column, sums[5]),
-    )
-
-
-@inlined
-def _store_tile(scores: np.ndarray, at: int, sums: tuple[Vec, ...]) -> None:
-    for place in range(TILE_ROWS):
-        store(scores, at + place * scores.shape[1], sums[place])
-
-
-@inlined
-def score_in_lanes(
-    codebook: Codebook, rows: np.ndarray, picks: np.ndarray, scores: np.ndarray, columns: np.ndarray
+def _turn_part(
+    codebook: Codebook, rows: np.ndarray, picks: np.ndarray, block: Block, place: tuple[int, int]
 ) -> Vec:
-    """Fill `scores`, (len(norms), lanes), with the first of `rows[picks]` each in a lane.
-
-    Few features or few centres would leave a block's lanes idle. Returns the rows' norms.
-    `columns` is a workspace, for which a block's parts suffice.
-    """
-    n_features, width, norms = rows.shape[1], lanes(rows), codebook.norms
-    squares = _turn_rows(rows, picks, codebook.origin, columns)
-    for quad in range((len(codebook.centres) + 3) >> 2):
-        first = 4 * quad
-        weights = flat(codebook.panels[unsigned(first // width)])[first % width :]
-        a, b = splat(rows, norms[unsigned(first)]), splat(rows, norms[unsigned(first + 1)])
-        c, d = splat(rows, norms[unsigned(first + 2)]), splat(rows, norms[unsigned(first + 3)])
-        for feature in range(n_features):
-            at = feature * width
-            column = load(columns, at)
-            a = fma(weights[unsigned(at)], column, a)
-            b = fma(weights[unsigned(at + 1)], column, b)
-            c = fma(weights[unsigned(at + 2)], column, c)
-            d = fma(weights[unsigned(at + 3)], column, d)
-        store(scores, first * width, a)
-        store(scores, (first + 1) * width, b)
-        store(scores, (first + 2) * width, c)
-        store(scores, (first + 3) * width, d)
+    """Fill the columns at (half, first feature), and return each row's sum of their squares."""
+    (half, start), square, width = place, block.square, lanes(block.square)
+    n_left, last = rows.shape[1] - start, len(picks) - 1
+    origin, scale = load_like(codebook.origin, start, width, square), codebook.scale[0]
+    for slot in range(width):
+        at = picks[unsigned(min(half * width + slot, last))] * rows.shape[1] + start
+        ahead = picks[unsigned(min((half + 2) * width + slot, last))] * rows.shape[1] + start
+        for line in range(width // lanes(rows)):
+            prefetch(rows, ahead + line * lanes(rows))
+        values = (load_like(rows, at, n_left, square) - origin) * scale
+        store(square, slot * width, convert(values, square))
+    columns, squares = block.columns[unsigned(half)], splat(square, 0)
+    for first in range(0, width, TILE_COLUMNS):
+        if first < n_left:
+            transpose_tile((square, first, width), (columns, (start + first) * width, width))
+            for offset in range(TILE_COLUMNS):
+                column = load(columns, (start + first + offset) * width)
+                squares = fma(column, column, squares)
     return squares
 
 
 @inlined
-def _turn_rows(rows: np.ndarray, picks: np.ndarray, origin: np.ndarray, work: np.ndarray) -> Vec:
-    """Start `work` with a vector for each feature of `rows[picks]`, and return their norms.
-
-    The last pick is repeated to fill the lanes. `work` holds `len(origin) + LANES` vectors.
-    """
-    n_features, width = rows.shape[1], lanes(rows)
-    square, squares = work[len(origin) * width :], splat(rows, 0)
-    for tile in range((n_features + TILE_COLUMNS - 1) // TILE_COLUMNS):
-        start = tile * TILE_COLUMNS
-        if start % width == 0:
-            for place in range(width):
-                at = picks[unsigned(min(place, len(picks) - 1))] * n_features + start
-                values = load_part(rows, at, n_features - start) - load(origin, start)
-                store(square, place * width, values)
-        transpose_tile((square, start % width, width), (work, start * width, width))
-    for feature in range(n_features):
-        squares = fma(load(work, feature * width), load(work, feature * width), squares)
-    return squares
+def _score_group(codebook: Codebook, group: int, block: Block, half: int, n_parts: int) -> None:
+    """Score one half of the block for N_SUMS centres; with wide registers, both at once."""
+    weights, width = flat(codebook.weights[unsigned(group)]), lanes(block.norms)
+    columns, upper_columns = block.columns[unsigned(half)], block.columns[1]
+    sums = upper_sums = splat_sums(codebook.norms, group * N_SUMS)
+    for part in range(n_parts):
+        start = block.starts[part]
+        for offset in range(min(width, codebook.weights.shape[1] - start)):
+            at, first = (start + offset) * width, (start + offset) * N_SUMS
+            sums = add_products(sums, load(columns, at), weights, first)
+            if has_wide_registers():
+                upper_sums = add_products(upper_sums, load(upper_columns, at), weights, first)
+    corner = (2 * group * N_SUMS + half) * width
+    store_sums(block.scores, corner, 2 * width, sums)
+    if has_wide_registers():
+        store_sums(block.scores, corner + width, 2 * width, upper_sums)

@@ -23,11 +23,12 @@ from .._core.estimator import Estimator
 from .._core.floats import as_floats
 from .._core.pages import large_empty
 from .._core.scan import first_not_within
-from .._core.threads import map_chunks, thread_count
-from .codebook import BLOCK_ROWS, LIMITS, Codebook, make_codebook
+from .._core.threads import thread_count
+from .codebook import LIMITS, Codebook, make_codebook
+from .distances import fill_table
 from .kmeans_lloyd import lloyd
 from .kmeans_seeding import plus_plus
-from .nearest import fill_squared_distances, find_nearest, row_ns
+from .nearest import find_nearest
 
 _MOST_CLUSTERS = 2**24  # the search counts centres in float32
 _RANDOM_STARTS = 10
@@ -86,7 +87,7 @@ class KMeans(Estimator):
                 "rows (lower n_clusters), or a cluster emptied at the very end (raise max_iter)"
             )
             warnings.warn(message, DataWarning, stacklevel=2)
-        self.codebook_, self.n_features_in_ = best.codebook, rows.shape[1]
+        self._adopt(best.codebook)
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.n_iter
         self._keep_column_names(X)
         return self
@@ -103,10 +104,8 @@ class KMeans(Estimator):
             for _ in range(n_init or _RANDOM_STARTS):
                 yield rows[rng.choice(len(rows), n_clusters, replace=False)]
         else:
-            data = make_codebook(rows)
-            seeds = [plus_plus(data, n_clusters, rng, self.n_jobs) for _ in range(n_init or 1)]
-            del data  # as large as the rows
-            yield from (rows[chosen] for chosen in seeds)
+            for _ in range(n_init or 1):
+                yield rows[plus_plus(rows, n_clusters, rng, self.n_jobs)]
 
     @property
     def cluster_centers_(self) -> np.ndarray:
@@ -120,11 +119,18 @@ class KMeans(Estimator):
     def cluster_centers_(self, centres: ArrayLike) -> None:
         given = _as_float_rows(centres)
         checked = _checked_centres("centres", given, given.dtype, given.shape)
-        self.codebook_, self.n_features_in_ = make_codebook(checked.copy()), given.shape[1]
+        self._adopt(make_codebook(checked.copy()))
+
+    def _adopt(self, codebook: Codebook) -> None:
+        centres = codebook.centres
+        self.codebook_, self.n_features_in_ = codebook, centres.shape[1]
+        # float32 scores suffice to find the nearest centre, but not for float64 distances.
+        is_precise = codebook.norms.dtype == centres.dtype
+        self._precise = codebook if is_precise else make_codebook(centres, centres.dtype)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "codebook_" in state:  # kernels trust its types, and pickling loses its alignment
+        if "codebook_" in state:  # kernels trust its types, which pickling need not keep
             self.cluster_centers_ = self.codebook_.centres
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -145,16 +151,10 @@ class KMeans(Estimator):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The distance from each row to each centre: (rows, n_clusters)."""
-        rows, codebook = self._as_rows(X), self.codebook_
+        rows, codebook = self._as_rows(X), self._precise
         require_finite(rows, LIMITS[rows.itemsize])
         table = large_empty((len(rows), len(codebook.centres)), rows.dtype)
-
-        def measure(start: int, stop: int) -> None:
-            part = table[start:stop]
-            fill_squared_distances(codebook, rows[start:stop], part, (0, table.shape[1]))
-            np.sqrt(part, out=part)
-
-        map_chunks(measure, len(rows), self.n_jobs, row_ns(codebook), multiple=BLOCK_ROWS)
+        fill_table(codebook, rows, table, self.n_jobs, by_centre=False)
         return table
 
     def score(self, X: ArrayLike, y: Any = None) -> float:

@@ -15,10 +15,13 @@ from .._core.jit import inlined, kernel, piece, relaxed
 from .._core.memory import unsigned
 from .._core.threads import map_chunks
 from .._core.vectors import LANES, bits, load_part, lowest_bit
-from .codebook import BLOCK_ROWS, Codebook, lay_out, make_codebook
-from .nearest import new_workspace, row_ns, search_block, squared_distance
+from .codebook import BLOCK_ROWS, Codebook, lay_out, make_codebook, row_ns
+from .distances import squared_distance
+from .nearest import Search, carve_search, search_block, search_workspace
 
 _FEW_MOVED = 0.7  # above this share, searching the moved centres first does not pay
+_FEW_CENTRES = 32  # nor does it with no more than these
+_FEW_FEATURES = 64  # threads that count rows so short would fight over cache lines
 _LARGE_NS = 300_000_000
 
 
@@ -48,7 +51,7 @@ class _Step(NamedTuple):
 class _Totals(NamedTuple):
     """Sums of each cluster's rows, kept up as rows come and go."""
 
-    members: np.ndarray  # the cluster in which each row is counted, or -1
+    members: np.ndarray  # the cluster in which each row is counted
     counts: np.ndarray
     sums: np.ndarray
     residues: np.ndarray  # what rounding took from the sums: an outlier leaves no trace
@@ -56,7 +59,7 @@ class _Totals(NamedTuple):
 
 
 def lloyd(
-    rows: np.ndarray, centres: np.ndarray, max_iter: int, tol: float, n_jobs: int | None
+    rows: np.ndarray, centres: np.ndarray, max_iter: int, tol: float, n_jobs: int
 ) -> Clustering:
     """Improve `centres` until no label changes, or they move by less than `tol` of the variance."""
     n_rows, n_clusters, centres = len(rows), len(centres), centres.copy()
@@ -64,24 +67,22 @@ def lloyd(
     step = _Step(codebook, codebook, np.empty(0, np.intp), drift, np.zeros(n_clusters))
     bounds = _Bounds(np.zeros(n_rows, np.int32), np.zeros(n_rows), np.zeros(n_rows))
     totals = _Totals(
-        np.full(n_rows, -1, np.int32),
+        np.empty(n_rows, np.int32),
         np.zeros(n_clusters, np.int64),
         np.zeros(centres.shape),
         np.zeros(centres.shape),
         np.zeros(n_clusters, np.bool_),
     )
-    _assign(rows, step, bounds, n_jobs)
+    searched = _assign(rows, step, bounds, 1.0, n_jobs)
+    _count_all(rows, bounds.labels, totals, n_jobs)
+    small_shift = tol and tol * _mean_variance(rows, totals, n_jobs)
     for n_iter in range(1, max_iter + 1):
         progress.report("k-means", n_iter - 1, max_iter)
-        call(_recount, rows.dtype, rows, bounds.labels, totals)
-        if n_iter == 1:
-            small_shift = tol and tol * _mean_variance(rows, totals, n_jobs)
-        if np.count_nonzero(totals.counts) < n_clusters:
+        if call(_recount, rows.dtype, rows, bounds.labels, totals):
             _fill_empty_clusters(rows, centres, bounds, totals, n_jobs)
-        shift = call(_move_centres, rows.dtype, totals, centres, drift, step.others_drift)
-        lay_out(codebook)
+        shift = call(_move_centres, rows.dtype, totals, codebook, drift, step.others_drift)
         if shift > 0:
-            _assign(rows, _with_movers(step), bounds, n_jobs)
+            searched = _assign(rows, _with_movers(step), bounds, searched, n_jobs)
         if shift <= small_shift:
             break
     progress.report("k-means", max_iter, max_iter)
@@ -90,25 +91,27 @@ def lloyd(
 
 
 def _with_movers(step: _Step) -> _Step:
-    if len(step.everyone.panels) <= 2 or np.count_nonzero(step.drift) > _FEW_MOVED * len(
-        step.drift
-    ):
+    n_centres = len(step.drift)
+    if n_centres <= _FEW_CENTRES or np.count_nonzero(step.drift) > _FEW_MOVED * n_centres:
         return step
     moved = step.drift.nonzero()[0]
     return step._replace(movers=make_codebook(step.everyone.centres[moved]), moved=moved)
 
 
-def _assign(rows: np.ndarray, step: _Step, bounds: _Bounds, n_jobs: int | None) -> None:
-    def assign(start: int, stop: int) -> None:
-        pending = np.empty(stop - start, np.int32)
-        work = new_workspace(step.everyone)
-        call(_assign_range, rows.dtype, rows, step, bounds, start, pending, work)
+def _assign(
+    rows: np.ndarray, step: _Step, bounds: _Bounds, searched: float, n_jobs: int | None
+) -> float:
+    """Returns the share of the rows that had to be searched; `searched` is the last one."""
 
-    # Most rows are skipped, which is what counts for a small job. A large one is cut up for the
-    # worst case, in which every row is measured twice, so that Ctrl-C is noticed.
+    def assign(start: int, stop: int) -> int:
+        pending, work = np.empty(stop - start, np.int32), search_workspace(step.everyone)
+        return call(_assign_range, rows.dtype, rows, step, bounds, start, pending, work)
+
+    # A large job is cut up for the worst case, in which every row is measured twice, so that
+    # Ctrl-C is noticed.
     full_ns = row_ns(step.everyone)
-    item_ns = 4 * full_ns if len(rows) * full_ns > _LARGE_NS else 1 + row_ns(step.movers) / 3
-    map_chunks(assign, len(rows), n_jobs, item_ns, multiple=BLOCK_ROWS)
+    item_ns = 4 * full_ns if len(rows) * full_ns > _LARGE_NS else 1 + searched * (2 + full_ns)
+    return sum(map_chunks(assign, len(rows), n_jobs, item_ns, multiple=BLOCK_ROWS)) / len(rows)
 
 
 @kernel
@@ -119,19 +122,22 @@ def _assign_range(
     start: int,
     pending: np.ndarray,
     work: np.ndarray,
-) -> None:
-    """Bring up to date the labels and bounds of `len(pending)` rows from `start`."""
-    stop = start + len(pending)
-    rows = rows[start:stop]
+) -> int:
+    """Update the labels and bounds of `len(pending)` rows from `start`. Returns the searches."""
+    stop, found = start + len(pending), carve_search(work, step.everyone)
+    rows, unit = rows[start:stop], 1.0 / step.everyone.scale[0]
     bounds = _Bounds(bounds.labels[start:stop], bounds.upper[start:stop], bounds.lower[start:stop])
-    pending = pending[: _loosen_bounds(step, bounds, pending)]
+    n_searched = _loosen_bounds(step, bounds, pending)
+    pending = pending[:n_searched]
     if len(step.moved):
-        pending = pending[: _search_movers(rows, step, bounds, pending, work)]
+        pending = pending[: _search_movers(rows, step, bounds, pending, found)]
     for first in range(0, len(pending), BLOCK_ROWS):
         picks = pending[first : first + BLOCK_ROWS]
-        found = search_block(step.everyone, rows, picks, work)
+        search_block(step.everyone, rows, pending[first:], found)
         for slot in range(len(picks)):
-            _set(bounds, picks[slot], found.labels[slot], found.upper[slot], found.lower[slot])
+            upper, lower = found.upper[slot] * unit, found.lower[slot] * unit
+            _set(bounds, picks[slot], found.labels[slot], upper, lower)
+    return n_searched
 
 
 @inlined
@@ -156,41 +162,66 @@ def _loosen_bounds(step: _Step, bounds: _Bounds, pending: np.ndarray) -> int:
 
 @piece
 def _search_movers(
-    rows: np.ndarray, step: _Step, bounds: _Bounds, pending: np.ndarray, work: np.ndarray
+    rows: np.ndarray, step: _Step, bounds: _Bounds, pending: np.ndarray, found: Search
 ) -> int:
     """Settle the rows that the moved centres alone decide. Returns how many stay in `pending`."""
-    count = 0
+    count, unit = 0, 1.0 / step.movers.scale[0]
     for first in range(0, len(pending), BLOCK_ROWS):
         picks = pending[first : first + BLOCK_ROWS]
-        found = search_block(step.movers, rows, picks, work)
+        search_block(step.movers, rows, pending[first:], found)
         for slot in range(len(picks)):
             row = picks[slot]
             label = bounds.labels[row]
             unmoved = bounds.lower[row] + step.others_drift[label]  # the bound as it was
             if step.drift[label] > 0:
-                label, upper = step.moved[found.labels[slot]], np.float64(found.upper[slot])
-                lower = min(unmoved, found.lower[slot])
+                label, upper = step.moved[found.labels[slot]], found.upper[slot] * unit
+                lower = min(unmoved, found.lower[slot] * unit)
             else:
-                upper, lower = bounds.upper[row], min(unmoved, found.floor[slot])
+                upper, lower = bounds.upper[row], min(unmoved, found.floor[slot] * unit)
             _set(bounds, row, label, upper, lower)
             pending[count] = row
             count += not upper < lower
     return count
 
 
+def _count_all(rows: np.ndarray, labels: np.ndarray, totals: _Totals, n_jobs: int) -> None:
+    """Fill empty totals. Each cluster is one thread's, so its rows are added in their order."""
+    n_clusters = len(totals.counts)
+    map_chunks(
+        lambda start, stop: call(_count_clusters, rows.dtype, rows, labels, totals, start, stop),
+        n_clusters,
+        n_jobs,
+        item_ns=(rows.size / 4 + 4 * len(rows)) / n_clusters,
+        multiple=-(-n_clusters // n_jobs) if rows.shape[1] > _FEW_FEATURES else n_clusters,
+    )
+    totals.members[:] = labels
+
+
 @kernel
-def _recount(rows: np.ndarray, labels: np.ndarray, totals: _Totals) -> None:
-    """Move rows to the totals that their labels name."""
+def _count_clusters(
+    rows: np.ndarray, labels: np.ndarray, totals: _Totals, start: int, stop: int
+) -> None:
+    for row in range(len(rows)):
+        if start <= labels[row] < stop:
+            _add_row(totals, labels[row], rows[row], 1.0)
+
+
+@kernel
+def _recount(rows: np.ndarray, labels: np.ndarray, totals: _Totals) -> bool:
+    """Move rows to the totals that their labels name. Returns whether a cluster is empty."""
     for first in range(0, len(rows), LANES):
         count = len(rows) - first
         differing = bits(load_part(labels, first, count) != load_part(totals.members, first, count))
         while differing:
             row = first + lowest_bit(differing)
             differing &= differing - 1
-            if totals.members[row] >= 0:
-                _add_row(totals, totals.members[row], rows[row], -1.0)
+            _add_row(totals, totals.members[row], rows[row], -1.0)
             _add_row(totals, labels[row], rows[row], 1.0)
             totals.members[row] = labels[row]
+    fewest = len(rows)
+    for cluster in range(len(totals.counts)):
+        fewest = min(fewest, totals.counts[cluster])
+    return fewest == 0
 
 
 @inlined
@@ -208,10 +239,10 @@ def _add_row(totals: _Totals, cluster: int, row: np.ndarray, sign: float) -> Non
 
 @kernel
 def _move_centres(
-    totals: _Totals, centres: np.ndarray, drift: np.ndarray, others_drift: np.ndarray
+    totals: _Totals, codebook: Codebook, drift: np.ndarray, others_drift: np.ndarray
 ) -> float:
     """Put centres at their clusters' means. Returns the sum of the squared distances gone."""
-    shift = farthest = runner_up = 0.0
+    centres, shift, farthest, runner_up = codebook.centres, 0.0, 0.0, 0.0
     for cluster in range(len(centres)):
         squared = 0.0
         if totals.changed[cluster] and totals.counts[cluster]:
@@ -223,6 +254,7 @@ def _move_centres(
         farthest = max(farthest, drift[cluster])
     for cluster in range(len(centres)):
         others_drift[cluster] = runner_up if drift[cluster] == farthest else farthest
+    lay_out(codebook)
     return shift
 
 

@@ -13,11 +13,10 @@ import numpy as np
 
 from .._core import progress
 from .._core.jit import kernel, relaxed
-from .._core.threads import map_chunks
-from .._core.vectors import LANES
-from .codebook import BLOCK_ROWS, Codebook
-from .nearest import fill_squared_distances
+from .codebook import make_codebook
+from .distances import fill_table
 
+_LARGEST_POOL = 96
 _TABLE_BYTES = 8 << 20  # a pool's distances should stay in cache, if the data's size allows
 
 
@@ -28,36 +27,31 @@ class _Pool(NamedTuple):
 
 
 def plus_plus(
-    data: Codebook, n_clusters: int, rng: np.random.Generator, n_jobs: int | None
+    points: np.ndarray, n_clusters: int, rng: np.random.Generator, n_jobs: int | None
 ) -> np.ndarray:
-    """Indices of starting centres. `data` is a codebook of all the rows."""
-    points = data.centres
+    """Indices of starting centres among `points`."""
     n_trials = 2 + int(math.log(n_clusters))
     fitting = max(_TABLE_BYTES, points.nbytes // 4) // (len(points) * points.itemsize)
-    table = np.empty((max(n_trials, min(fitting, 2 * BLOCK_ROWS)), len(points)), points.dtype)
+    table = np.empty((max(n_trials, min(fitting, _LARGEST_POOL)), len(points)), points.dtype)
     # Rows that are left over once every row is a centre's duplicate keep these values.
     chosen = rng.integers(len(points), size=n_clusters)
-    closest = _measure(data, chosen[:1], table, n_jobs)[0].copy()
+    closest = _measure(points, chosen[:1], table, n_jobs)[0].copy()
     count, cumulative = 1, np.empty(len(points))
     while count < n_clusters and _accumulate(closest, cumulative) > 0:
         # The first centres change the distribution most, so their pools are small.
         size = min(len(table), (n_trials + 1) * min(count, n_clusters - count))
         rows = cumulative.searchsorted((1 - rng.random(size)) * cumulative[-1])
-        pool = _Pool(rows, rng.random(size) * closest[rows], _measure(data, rows, table, n_jobs))
+        pool = _Pool(rows, rng.random(size) * closest[rows], _measure(points, rows, table, n_jobs))
         count += _choose_from(pool, n_trials, closest, chosen[count:])
         progress.report("k-means++", count, n_clusters)
     return chosen
 
 
-def _measure(data: Codebook, rows: np.ndarray, table: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    candidates, table = data.centres[rows], table[: len(rows)]
-    map_chunks(
-        lambda start, stop: fill_squared_distances(data, candidates, table, (start, stop)),
-        len(data.centres),
-        n_jobs,
-        item_ns=candidates.nbytes / 400 + len(rows) / 8,
-        multiple=32 * LANES,
-    )
+def _measure(
+    points: np.ndarray, rows: np.ndarray, table: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
+    table = table[: len(rows)]
+    fill_table(make_codebook(points[rows], points.dtype), points, table, n_jobs, by_centre=True)
     return table
 
 
