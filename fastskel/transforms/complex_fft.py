@@ -8,10 +8,9 @@ import numpy as np
 from .._core.jit import inlined, piece, slicing
 from .._core.memory import carve, flat, n_vectors, prefetch, unsigned, view
 from .._core.tiles import transpose
-from .._core.vectors import VECTOR_BYTES, lanes, load_part, shuffler, store_part
+from .._core.vectors import VECTOR_BYTES, lanes, load_part, store_part
 from .butterflies import (
     MAX_RADIX,
-    Complex,
     Passes,
     as_table,
     get_complex,
@@ -22,12 +21,10 @@ from .butterflies import (
     times,
     unit_roots,
 )
+from .runs import Pair, even_lanes, get_pairs, odd_lanes
 from .signals import put, signals_in, zip_high, zip_low
 
 _COLUMNS_AHEAD = 8
-
-_even_lanes = shuffler(lambda n: range(0, 2 * n, 2))
-_odd_lanes = shuffler(lambda n: range(1, 2 * n, 2))
 
 
 class Grid(NamedTuple):
@@ -103,7 +100,7 @@ def _plan_grid(length: int, dtype: np.dtype) -> tuple[Grid, int]:
 
 @inlined
 def complex_fft(plan: ComplexPlan, given: np.ndarray, z: np.ndarray, spare: np.ndarray) -> None:
-    """Transform `given` into `z`, where `frequency` finds it. For a batch the two are one."""
+    """Transform `given` into `z`, where `frequencies` finds it. For a batch the two are one."""
     length, size = len(plan.chirp) >> 1, len(plan.response) >> 1
     for index in range(length):
         put_complex(z, index, times(get_complex(given, index), get_complex(plan.chirp, index)))
@@ -114,28 +111,29 @@ def complex_fft(plan: ComplexPlan, given: np.ndarray, z: np.ndarray, spare: np.n
         return
     # Swapping real and imaginary parts, before and after, makes the FFT its own inverse.
     for index in range(size):
-        real, imaginary = times(
-            _easy_frequency(plan.grid, z, index), get_complex(plan.response, index)
-        )
+        value = get_complex(z, _position(plan.grid, z, index))
+        real, imaginary = times(value, get_complex(plan.response, index))
         put_complex(spare, index, (imaginary, real))
     _easy_fft(plan.grid, spare, spare, z)
     for index in range(plan.n_outputs):
-        imaginary, real = _easy_frequency(plan.grid, spare, index)
+        imaginary, real = get_complex(spare, _position(plan.grid, spare, index))
         put_complex(z, index, times((real, imaginary), get_complex(plan.chirp, index)))
 
 
 @inlined
-def frequency(plan: ComplexPlan, z: np.ndarray, index: int) -> Complex:
-    return get_complex(z, index) if len(plan.chirp) else _easy_frequency(plan.grid, z, index)
+def frequencies(plan: ComplexPlan, z: np.ndarray, index: int) -> Pair:
+    """The run of frequencies from `index` on."""
+    position = index if len(plan.chirp) else _position(plan.grid, z, index)
+    if signals_in(z) == 1 or position >= 0:
+        return get_pairs(z, position)
+    real, imaginary = get_pairs(z, ~position)
+    return real, imaginary * -1
 
 
 @inlined
-def _easy_frequency(grid: Grid, z: np.ndarray, index: int) -> Complex:
-    position = index if signals_in(z) == 1 else grid.columns.order[unsigned(index)]
-    if signals_in(z) == 1 or position >= 0:
-        return get_complex(z, position)
-    real, imaginary = get_complex(z, ~position)
-    return real, imaginary * z.dtype.type(-1)
+def _position(grid: Grid, z: np.ndarray, index: int) -> int:
+    """Where `_easy_fft` leaves a frequency; see `Passes.order`."""
+    return index if signals_in(z) == 1 else grid.columns.order[unsigned(index)]
 
 
 @inlined
@@ -165,7 +163,7 @@ def _grid_fft(grid: Grid, given: np.ndarray, z: np.ndarray, work: np.ndarray) ->
             _prefetch_pair(given, at + 2 * width)
             low = load_part(given, at, n_values)
             high = load_part(given, at + width, n_values - width)
-            put_complex(columns, row, (_even_lanes(low, high), _odd_lanes(low, high)))
+            put_complex(columns, row, (even_lanes(low, high), odd_lanes(low, high)))
         run_passes(grid.columns, columns, spare)
         for band in range(n_bands):
             for lane in range(width):

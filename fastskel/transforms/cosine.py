@@ -6,11 +6,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.jit import inlined, kernel
-from .butterflies import as_table, get_complex, times, unit_roots
+from .._core.jit import inlined, kernel, piece
+from .butterflies import as_table, times, unit_roots
 from .dense import is_short, multiplying_by
 from .fourier import RealPlan, plan_real, real_fft
 from .jobs import Recipe, Signals, transform
+from .runs import (
+    backwards,
+    ending_at,
+    factors_for,
+    get_pairs,
+    get_run,
+    n_runs,
+    put_pairs,
+    put_run,
+    run_start,
+)
 from .signals import Span, get, place_of, put, read_signals, signals_in, two_buffers, write_signals
 
 
@@ -67,44 +78,47 @@ def _transform(
         read_signals(source, span, inward)
         given, result = place_of(source, span, inward), place_of(target, span, outward)
         if plan.is_inverse:
-            _unshift(given, plan.shifts, outward, length)
+            _shift(given, plan, outward)
         else:
             _fold(given, outward, length)
         real_fft(plan.fourier, outward, inward, outward, inward)
         if plan.is_inverse:
             _unfold(inward, result, length)
         else:
-            _shift(inward, plan.shifts, result, length)
+            _shift(inward, plan, result)
         write_signals(outward, target, span, False)
 
 
 @inlined
 def _fold(signal: np.ndarray, folded: np.ndarray, length: int) -> None:
     """The even samples, then the odd ones backwards."""
-    put(folded, length >> 1, get(signal, length - 1))  # the odd one out; else overwritten
-    for pair in range(length >> 1):
-        put(folded, pair, get(signal, 2 * pair))
-        put(folded, length - 1 - pair, get(signal, 2 * pair + 1))
+    half = length >> 1
+    put(folded, half, get(signal, length - 1))  # the odd one out; else overwritten
+    for run in range(n_runs(signal, half)):
+        pair = run_start(signal, run, half)
+        even, odd = get_pairs(signal, pair)
+        put_run(folded, pair, even)
+        put_run(folded, ending_at(signal, length - 1 - pair), backwards(signal, odd))
 
 
-@inlined
-def _shift(spectrum: np.ndarray, shifts: np.ndarray, cosines: np.ndarray, length: int) -> None:
-    put(cosines, 0, get(spectrum, 0) * shifts[0])
-    for index in range(1, (length >> 1) + 1):
-        real, imaginary = times(get_complex(spectrum, index), get_complex(shifts, index))
-        put(cosines, length - index, imaginary * shifts.dtype.type(-1))
-        put(cosines, index, real)
+@piece
+def _shift(source: np.ndarray, plan: _Plan, target: np.ndarray) -> None:
+    """From a spectrum to cosines or, for the inverse, from cosines to a Hartley transform.
 
-
-@inlined
-def _unshift(cosines: np.ndarray, shifts: np.ndarray, hartley: np.ndarray, length: int) -> None:
-    """The folded signal's Hartley transform, which a forward FFT can invert."""
-    put(hartley, 0, get(cosines, 0) * shifts[0])
-    for index in range(1, (length >> 1) + 1):
-        pair = get(cosines, index), get(cosines, length - index)
-        real, imaginary = times(pair, get_complex(shifts, index))
-        put(hartley, length - index, imaginary * shifts.dtype.type(-1))
-        put(hartley, index, real)
+    That is the folded signal's, and a forward FFT can invert it.
+    """
+    length, half = plan.fourier.length, plan.fourier.length >> 1
+    put(target, 0, get(source, 0) * plan.shifts[0])
+    for run in range(n_runs(source, half)):
+        index = 1 + run_start(source, run, half)
+        mirror = ending_at(source, length - index)
+        if plan.is_inverse:
+            pair = get_run(source, index), backwards(source, get_run(source, mirror))
+        else:
+            pair = get_pairs(source, index)
+        real, imaginary = times(pair, factors_for(source, plan.shifts, index))
+        put_run(target, mirror, backwards(source, imaginary * -1))
+        put_run(target, index, real)
 
 
 @inlined
@@ -112,7 +126,8 @@ def _unfold(spectrum: np.ndarray, signal: np.ndarray, length: int) -> None:
     """Finish the Hartley transform, and undo `_fold`."""
     put(signal, length - 1, get(spectrum, length & -2))  # the odd one out; else overwritten
     put(signal, 0, get(spectrum, 0))
-    for index in range(1, (length + 1) >> 1):
-        real, imaginary = get_complex(spectrum, index)
-        put(signal, 2 * index - 1, real + imaginary)
-        put(signal, 2 * index, real - imaginary)
+    n_pairs = (length - 1) >> 1
+    for run in range(n_runs(signal, n_pairs)):
+        pair = run_start(signal, run, n_pairs)
+        real, imaginary = get_pairs(spectrum, pair + 1)
+        put_pairs(signal[1:], pair, (real + imaginary, real - imaginary))

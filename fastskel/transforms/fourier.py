@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.jit import inlined, kernel
-from .butterflies import as_table, get_complex, put_complex, times, unit_roots
-from .complex_fft import ComplexPlan, complex_fft, frequency, plan_complex
+from .butterflies import as_table, get_complex, times, unit_roots
+from .complex_fft import ComplexPlan, complex_fft, frequencies, plan_complex
 from .dense import is_short, multiplying_by
 from .jobs import Recipe, Signals, transform
+from .runs import Pair, backwards, ending_at, factors_for, n_runs, put_pairs, run_start
 from .signals import Span, get, place_of, put, read_signals, signals_in, two_buffers, write_signals
 
 
@@ -48,8 +49,8 @@ def _matrix(length: int, dtype: np.dtype) -> np.ndarray:
 def plan_real(length: int, dtype: np.dtype, is_batch: bool) -> RealPlan:
     sizes = (length, length // 2 + 1) if length % 2 else (length // 2, length // 2)
     inner, buffer_size = plan_complex(*sizes, dtype, is_batch)
-    frequencies = np.arange(0 if length % 2 else length // 4 + 1)
-    untangling = as_table(-0.5j * unit_roots(frequencies, length), dtype)
+    turns = np.arange(0 if length % 2 else length // 4 + 1)
+    untangling = as_table(-0.5j * unit_roots(turns, length), dtype)
     n_values = 2 * (len(inner.response) or sizes[0])
     signal_ns = n_values * math.log2(n_values) * dtype.itemsize / 128
     return RealPlan(length, inner, untangling, buffer_size, signal_ns)
@@ -82,8 +83,9 @@ def real_fft(
             put(z, 2 * index + 1, 0)
     complex_fft(plan.inner, z if is_odd else given, z, spare)
     if is_odd:
-        for index in range(half + 1):
-            put_complex(spectrum, index, frequency(plan.inner, z, index))
+        for run in range(n_runs(z, half + 1)):
+            index = run_start(z, run, half + 1)
+            put_pairs(spectrum, index, frequencies(plan.inner, z, index))
     else:
         _untangle(plan, z, spectrum)
         put(spectrum, 2 * half + 1, 0)
@@ -93,13 +95,20 @@ def real_fft(
 @inlined
 def _untangle(plan: RealPlan, z: np.ndarray, spectrum: np.ndarray) -> None:
     """Part the spectra of the even and the odd samples by their symmetry, and join them."""
-    half, scale = plan.length >> 1, z.dtype.type(0.5)
+    half, quarter = plan.length >> 1, plan.length >> 2
     even_sum, odd_sum = get_complex(z, 0)
     put(spectrum, 0, even_sum + odd_sum)
     put(spectrum, 2 * half, even_sum - odd_sum)
-    for index in range(1, half // 2 + 1):
-        a, b = frequency(plan.inner, z, index), frequency(plan.inner, z, half - index)
-        even = (a[0] + b[0]) * scale, (a[1] - b[1]) * scale
-        odd = times((a[0] - b[0], a[1] + b[1]), get_complex(plan.untangling, index))
-        put_complex(spectrum, index, (even[0] + odd[0], even[1] + odd[1]))
-        put_complex(spectrum, half - index, (even[0] - odd[0], odd[1] - even[1]))
+    for run in range(n_runs(z, quarter)):
+        index = 1 + run_start(z, run, quarter)
+        mirror = ending_at(z, half - index)
+        a, b = frequencies(plan.inner, z, index), _backwards(z, frequencies(plan.inner, z, mirror))
+        even = (a[0] + b[0]) * 0.5, (a[1] - b[1]) * 0.5
+        odd = times((a[0] - b[0], a[1] + b[1]), factors_for(z, plan.untangling, index))
+        put_pairs(spectrum, index, (even[0] + odd[0], even[1] + odd[1]))
+        put_pairs(spectrum, mirror, _backwards(z, (even[0] - odd[0], odd[1] - even[1])))
+
+
+@inlined
+def _backwards(buffer: np.ndarray, pair: Pair) -> Pair:
+    return backwards(buffer, pair[0]), backwards(buffer, pair[1])

@@ -37,9 +37,12 @@ class Signals(NamedTuple):
 
     @property
     def is_batch(self) -> bool:
-        """Whether to give each vector lane a signal, rather than take the signals one by one."""
+        """Whether to give each vector lane a signal, rather than take the signals one by one.
+
+        A quarter of a lone signal must fill a vector; see `runs`.
+        """
         is_cached = self.length <= _CACHED_LENGTH or self.stride >= self.width
-        return is_cached and 2 * self.total >= self.width
+        return self.length < 4 * self.width or (is_cached and 2 * self.total >= self.width)
 
     @property
     def is_narrow(self) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from .._core.jit import inlined, piece, slicing
-from .._core.memory import flat, n_vectors, to_cache_line, view
+from .._core.memory import flat, n_vectors, to_cache_line, unsigned, view
 from .._core.tiles import transpose_ahead
 from .._core.vectors import (
     Emitter,
@@ -122,7 +122,7 @@ def read_signals(source: np.ndarray, span: Span, buffer: np.ndarray) -> None:
         run = min(count - lane, stride - offset)
         for index in range(length):
             at = (before * length + index) * stride + offset
-            store_part(buffer, index * width + lane, run, load_part(source, at, run))
+            _copy_lanes((source, at), (buffer, index * width + lane), run, width)
         lane += run
 
 
@@ -134,9 +134,7 @@ def write_signals(buffer: np.ndarray, target: np.ndarray, span: Span, is_complex
     if n_rows:
         rows, turned = target[row * size : stop * length], buffer[-size if stride > 1 else 0 :]
         for index in range(length if stride > 1 else 0):
-            part = index & is_complex  # a complex number's two parts stay neighbours
-            at = (index - part) * stride + (signal << is_complex) + part
-            put(turned, at, get(buffer, index))
+            put(turned, _place_in_row(index, signal, stride, is_complex), get(buffer, index))
         if signal == stride - 1:
             upcoming = rows[width * size :]
             transpose_ahead((flat(turned), width), (rows, size), (size, n_rows), upcoming)
@@ -146,16 +144,34 @@ def write_signals(buffer: np.ndarray, target: np.ndarray, span: Span, is_complex
     while lane < count:
         before, offset = divmod(first + lane, stride)
         run, corner = min(count - lane, stride - offset), before * length * stride
-        if is_complex:
+        if is_complex and width > 1:
             for index in range(0, length, 2):
                 real = load_part(buffer, index * width + lane, run)
                 imaginary = load_part(buffer, (index + 1) * width + lane, run)
-                at, step = corner + index * stride + 2 * offset, lanes(target)
+                at = corner + index * stride + 2 * offset
                 store_part(target, at, 2 * run, zip_low(real, imaginary))
-                if 2 * run > step:
-                    store_part(target, at + step, 2 * run - step, zip_high(real, imaginary))
+                if 2 * run > width:
+                    store_part(target, at + width, 2 * run - width, zip_high(real, imaginary))
         else:
             for index in range(length):
-                values = load_part(buffer, index * width + lane, run)
-                store_part(target, corner + index * stride + offset, run, values)
+                at = corner + _place_in_row(index, offset, stride, is_complex)
+                _copy_lanes((buffer, index * width + lane), (target, at), run, width)
         lane += run
+
+
+@inlined
+def _place_in_row(index: int, signal: int, stride: int, is_complex: bool) -> int:
+    part = index & is_complex  # a complex number's two parts stay neighbours
+    return (index - part) * stride + (signal << is_complex) + part
+
+
+@inlined
+def _copy_lanes(
+    reading: tuple[np.ndarray, int], writing: tuple[np.ndarray, int], count: int, width: int
+) -> None:
+    """Copy `count` values, of at most `width`, from one (array, flat index) to another."""
+    (source, start), (target, at) = reading, writing
+    if width == 1:
+        flat(target)[unsigned(at)] = flat(source)[unsigned(start)]
+    else:
+        store_part(target, at, count, load_part(source, start, count))
