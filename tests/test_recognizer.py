@@ -335,16 +335,16 @@ def test_a_model_saved_without_kinship_goes_by_its_best_score(model, unseen, tmp
         ("descriptor.weights", lambda a: a[16:]),
         ("linear.weights", lambda a: a[1:]),
         ("linear.sharpness", lambda a: -a),
-        ("kinship.shares", lambda a: a[:, 1:]),
-        ("kinship.shares", lambda a: a + 2),
-        ("kinship.weight", lambda a: -a),
+        ("kinship", lambda a: a[:, 1:]),
+        ("kinship", lambda a: a + 2),
     ],
 )
 def test_damaged_arrays_are_refused(model, tmp_path, place, damage):
     content = copy.deepcopy(model.as_dict())
-    part, *inner, name = place.split(".")
-    holder = content["state"][part] = content["state"][part].as_dict()
-    holder = holder[inner[0]] if inner else holder
+    holder, (*parts, name) = content["state"], place.split(".")
+    for part in parts:
+        holder[part] = holder[part] if isinstance(holder[part], dict) else holder[part].as_dict()
+        holder = holder[part]
     holder[name] = damage(holder[name])
     write_archive(tmp_path / "model.fsk", content)
     with pytest.raises(ValueError, match="damaged"):

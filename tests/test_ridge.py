@@ -49,7 +49,7 @@ def test_kinship_is_what_a_class_scores_when_untaught():
     rows, codes = blobs(40, 4, 0.5, width=400)
     rows[codes == 1] += rows[codes == 0]
     rows /= naive.length(rows)
-    shares = learn_kinship(fit(rows, codes)[0].weights).shares
+    shares = learn_kinship(fit(rows, codes)[0].weights)
     assert shares[0, 1] > 0.5
     for code in range(3):
         weights = naive.ridge_weights(rows[codes != code], codes[codes != code])

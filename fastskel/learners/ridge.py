@@ -38,13 +38,8 @@ def fill_scores(weights: np.ndarray, row: np.ndarray, scores: np.ndarray) -> Non
     n_classes, width = weights.shape
     for group in range((n_classes + 3) // 4):
         # Four classes share each load of the row. The last group may repeat a class.
-        last = n_classes - 1
-        c0, c1, c2, c3 = (
-            4 * group,
-            min(4 * group + 1, last),
-            min(4 * group + 2, last),
-            min(4 * group + 3, last),
-        )
+        c0, last = 4 * group, n_classes - 1
+        c1, c2, c3 = min(c0 + 1, last), min(c0 + 2, last), min(c0 + 3, last)
         sum0 = sum1 = sum2 = sum3 = splat(row, 0)
         for vector in range(width // LANES):
             at = vector * LANES
@@ -58,23 +53,27 @@ def fill_scores(weights: np.ndarray, row: np.ndarray, scores: np.ndarray) -> Non
 
 
 @piece
-def _best_score(scores: np.ndarray) -> float:
-    best = scores[0]
-    for index in range(len(scores)):
-        best = max(best, scores[index])
-    return best
+def fill_score_table(weights: np.ndarray, rows: np.ndarray, scores: np.ndarray) -> None:
+    """`fill_scores` for a few rows, to the last bit. With enough, the weights are read once."""
+    if len(rows) < 4:
+        for row in range(len(rows)):
+            fill_scores(weights, rows[row], scores[row])
+    else:
+        for label in range(len(weights)):
+            fill_scores(rows, weights[label], scores[:, label])
 
 
 @piece
-def to_probabilities(scores: np.ndarray, sharpness: float) -> float:
-    """Turn scores into probabilities, in place, and return the best score, kept within 0 to 1."""
-    best, summed = _best_score(scores), 0.0
+def to_probabilities(scores: np.ndarray, sharpness: float) -> None:
+    """A softmax, in place."""
+    best, summed = scores[0], 0.0
+    for index in range(len(scores)):
+        best = max(best, scores[index])
     for index in range(len(scores)):
         scores[index] = math.exp(sharpness * (scores[index] - best))
         summed += scores[index]
     for index in range(len(scores)):
         scores[index] /= summed
-    return min(max(best, 0.0), 1.0)
 
 
 def fit_linear(

@@ -22,19 +22,27 @@ from ..features.descriptor import (
     restore_descriptor,
 )
 from ..features.heading import AXES
-from ..learners.kinship import Kinship, fill_supports, learn_kinship, restore_kinship, support
-from ..learners.ridge import Linear, fill_scores, fit_linear, restore_linear, to_probabilities
+from ..learners.kinship import NO_KINSHIP, fill_supports, learn_kinship, restore_kinship, support
+from ..learners.ridge import (
+    Linear,
+    fill_score_table,
+    fill_scores,
+    fit_linear,
+    restore_linear,
+    to_probabilities,
+)
 from .base import ClipClassifier
 
 _LEAST_THRESHOLD = 0.2  # with a clip or two a class, held-out scores are absent or far too low
 _TAIL = 0.1  # scores this near to 0 or 1, or beyond, are squeezed
+_CLIPS_AT_ONCE = 8  # whose descriptors stay in the second-level cache
 _CLIPS_FOR_CENTRE = 20  # the centre of fewer clips counts less
 
 
 class ActionModel(NamedTuple):
     descriptor: Descriptor
     linear: Linear
-    kinship: Kinship
+    kinship: np.ndarray = NO_KINSHIP
 
 
 @piece
@@ -57,8 +65,14 @@ def classify(
     features, work = carve(work, model.descriptor.centre.shape)
     describe(model.descriptor, clip, features, work)
     fill_scores(model.linear.weights, features, probabilities)
-    confidence = _as_confidence(support(model.kinship, probabilities))
-    to_probabilities(probabilities, model.linear.sharpness)
+    return _conclude(model, probabilities)
+
+
+@piece
+def _conclude(model: ActionModel, scores: np.ndarray) -> float:
+    """Turn a clip's scores into probabilities, and return the confidence."""
+    confidence = _as_confidence(support(model.kinship, scores))
+    to_probabilities(scores, model.linear.sharpness)
     return confidence
 
 
@@ -70,8 +84,16 @@ def _classify_clips(
     confidences: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    for index in range(len(confidences)):
-        confidences[index] = classify(model, clip_at(batch, index), probabilities[index], work)
+    """`classify` for a few clips at a time, which then share one reading of the weights."""
+    weights, n_clips = model.linear.weights, len(confidences)
+    features, work = carve(work, (min(n_clips, _CLIPS_AT_ONCE), weights.shape[1]))
+    for first in range(0, n_clips, _CLIPS_AT_ONCE):
+        scores = probabilities[first : first + _CLIPS_AT_ONCE]
+        for row in range(len(scores)):
+            describe(model.descriptor, clip_at(batch, first + row), features[row], work)
+        fill_score_table(weights, features[: len(scores)], scores)
+        for row in range(len(scores)):
+            confidences[first + row] = _conclude(model, scores[row])
 
 
 class ActionRecognizer(ClipClassifier):
@@ -155,7 +177,9 @@ class ActionRecognizer(ClipClassifier):
     def _classify(self, batch: Packed) -> tuple[np.ndarray, np.ndarray]:
         model = self.model_
         cost = clip_nanoseconds(model.descriptor, batch) + model.linear.weights.size / 20
-        return self._classify_each(_classify_clips, batch, len(model.linear.weights), cost)
+        n_classes, n_features = model.linear.weights.shape
+        n_more = n_features * (min(batch.n_clips, _CLIPS_AT_ONCE) - 1)
+        return self._classify_each(_classify_clips, batch, n_classes, cost, n_more)
 
     def _inference(self) -> Inference:
         return Inference(self.model_, classify, workspace_size)
