@@ -1,4 +1,4 @@
-"""Tiles of vectors: transposing them, and how many of them the registers hold."""
+"""Transposing matrices, a tile of vectors at a time."""
 
 from typing import Any
 
@@ -11,13 +11,6 @@ from .memory import n_vectors, prefetch, unsigned
 from .vectors import Emitter, Vector, lanes, primitive
 
 TILE_COLUMNS = 8  # more target rows at once would evict each other, if they are pages apart
-
-
-@primitive(lambda: types.boolean)
-def has_wide_registers(e: Emitter) -> Any:
-    """Whether this CPU has 32 registers of a whole vector each; a constant."""
-    *_, features = e.context.codegen().magic_tuple()
-    return e.context.get_constant(types.boolean, "+avx512f" in features.split(","))
 
 
 def _tile_rows(e: Emitter, place: Any, side: int, shape: tuple[int, int]) -> list[Any]:

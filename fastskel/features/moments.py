@@ -11,8 +11,10 @@ import numpy as np
 
 from .._core.jit import inlined, piece
 from .._core.memory import carve, padded, unsigned
+from .._core.products import Sums, has_wide_registers
 from .._core.vectors import (
     LANES,
+    Vec,
     fma,
     lane_index,
     load,
@@ -95,25 +97,29 @@ def multiply_transposed(a: np.ndarray, b: np.ndarray, out: np.ndarray, upper_onl
 
     With `upper_only`, tiles below the diagonal are left as they were.
     """
-    width = out.shape[1]
-    for strip in range(width // TILE_COLUMNS):
-        column = strip * TILE_COLUMNS
-        for tile in range((column + TILE_COLUMNS if upper_only else len(out)) // TILE_ROWS):
-            row = tile * TILE_ROWS
-            left0 = left1 = left2 = left3 = right0 = right1 = right2 = right3 = splat(out, 0)
+    width, apart = out.shape[1], LANES * has_wide_registers()
+    for strip in range(width // (LANES + apart)):
+        column = strip * (LANES + apart)
+        for tile in range((column + LANES + apart if upper_only else len(out)) // TILE_ROWS):
+            row, zero = tile * TILE_ROWS, splat(out, 0)
+            left = right = zero, zero, zero, zero
             for k in range(len(a)):
-                left, right = (
-                    load(b, k * b.shape[1] + column),
-                    load(b, k * b.shape[1] + column + LANES),
-                )
-                a0, a1 = a[k, unsigned(row)], a[k, unsigned(row + 1)]
-                a2, a3 = a[k, unsigned(row + 2)], a[k, unsigned(row + 3)]
-                left0, right0 = fma(left, a0, left0), fma(right, a0, right0)
-                left1, right1 = fma(left, a1, left1), fma(right, a1, right1)
-                left2, right2 = fma(left, a2, left2), fma(right, a2, right2)
-                left3, right3 = fma(left, a3, left3), fma(right, a3, right3)
-            at = row * width + column
-            for left, right in ((left0, right0), (left1, right1), (left2, right2), (left3, right3)):
-                store(out, at, left)
-                store(out, at + LANES, right)
-                at += width
+                at = k * b.shape[1] + column
+                left = _add_products(left, load(b, at), a[k], row)
+                if apart:
+                    right = _add_products(right, load(b, at + apart), a[k], row)
+            for place in range(TILE_ROWS):
+                store(out, (row + place) * width + column, left[place])
+                if apart:
+                    store(out, (row + place) * width + column + apart, right[place])
+
+
+@inlined
+def _add_products(sums: Sums, vector: Vec, numbers: np.ndarray, at: int) -> Sums:
+    """`products.add_products` for TILE_ROWS sums; six do not divide the patterns."""
+    return (
+        fma(vector, numbers[unsigned(at)], sums[0]),
+        fma(vector, numbers[unsigned(at + 1)], sums[1]),
+        fma(vector, numbers[unsigned(at + 2)], sums[2]),
+        fma(vector, numbers[unsigned(at + 3)], sums[3]),
+    )

@@ -10,8 +10,7 @@ import numpy as np
 
 from .._core.jit import inlined, piece
 from .._core.memory import aligned_empty, carve, unsigned
-from .._core.products import N_SUMS, add_products, load_sums, store_sums
-from .._core.tiles import has_wide_registers
+from .._core.products import N_SUMS, add_products, has_wide_registers, load_sums, store_sums
 from .._core.vectors import (
     LANES,
     Vec,

@@ -21,8 +21,8 @@ from .._core.memory import (
     to_cache_line,
     unsigned,
 )
-from .._core.products import N_SUMS, add_products, splat_sums, store_sums
-from .._core.tiles import TILE_COLUMNS, has_wide_registers, transpose_tile
+from .._core.products import N_SUMS, add_products, has_wide_registers, splat_sums, store_sums
+from .._core.tiles import TILE_COLUMNS, transpose_tile
 from .._core.vectors import (
     LANES,
     Vec,

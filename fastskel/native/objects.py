@@ -5,11 +5,13 @@ import sys
 from typing import Any
 
 import llvmlite.binding as llvm
+from llvmlite import ir
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .._core import progress
 from .._core.jit import llvm_ir
+from .._core.products import define_registers
 from .interface import FUNCTIONS, Interface
 
 CPUS = ("baseline", "native")
@@ -33,16 +35,17 @@ def is_host(target: str | None) -> bool:
 
 
 def compile_object(interface: Interface, name: str, cpu: str, target: str | None) -> bytes:
-    machine = _target_machine(cpu, target)
+    features = llvm.get_host_cpu_features().flatten() if cpu == "native" else ""
+    machine, registers = _target_machine(cpu, features, target), ir.Module()
+    define_registers(registers, features)  # overrides the kernels' answer, which is this CPU's
     with global_compiler_lock:  # LLVM's context is shared with Numba, and not thread-safe
         module = llvm.parse_assembly(interface.constants.llvm_ir())
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        _link_in(module, str(registers))
         for done, (entry, function) in enumerate(interface.entries.items()):
             progress.report("compiling the export", done, len(interface.entries))
             for text in _with_c_wrapper(function, f"{name}_{entry}", entry):
-                part = llvm.parse_assembly(text)
-                part.triple, part.data_layout = module.triple, module.data_layout
-                module.link_in(part)
+                _link_in(module, text)
         exported = {f"{name}_{entry}" for entry in interface.entries}
         for symbol in (*module.functions, *module.global_variables):
             is_llvms = symbol.name.startswith("llvm.")
@@ -55,13 +58,17 @@ def compile_object(interface: Interface, name: str, cpu: str, target: str | None
         return bytes(machine.emit_object(module))
 
 
-def _target_machine(cpu: str, target: str | None) -> Any:
+def _link_in(module: Any, text: str) -> None:
+    part = llvm.parse_assembly(text)
+    part.triple, part.data_layout = module.triple, module.data_layout
+    module.link_in(part)
+
+
+def _target_machine(cpu: str, features: str, target: str | None) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     triple = llvm.get_process_triple() if target is None else TARGETS[target]
-    model, features = "generic", ""
-    if cpu == "native":
-        model, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    model = llvm.get_host_cpu_name() if cpu == "native" else "generic"
     return llvm.Target.from_triple(triple).create_target_machine(
         model, features, opt=3, reloc="pic", codemodel="small"
     )
