@@ -268,6 +268,14 @@ def test_evaluation_joins_trimmed_clips_and_splits_one_recording(clips):
     assert report.n_folds == 2 and report.stream.true.total() == 24
 
 
+def test_evaluation_seeds_a_detector_that_has_no_seed(clips):
+    unseeded, seeded = (
+        fs.evaluate(fs.ActionDetector(random_state=seed), clips[:24], random_state=5)
+        for seed in (None, 5)
+    )
+    assert (unseeded.detect, unseeded.stream) == (seeded.detect, seeded.stream)
+
+
 def test_utkinect(real_data):
     report = evaluate_detector(fs.ActionDetector(), real_data("utkinect", cut=False))
     assert report.detect.f1 >= 0.8 and report.stream.f1 >= 0.72

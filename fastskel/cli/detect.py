@@ -11,6 +11,7 @@ from typing import Any
 from .._core.text import table
 from ..data.dataset import Dataset, Segment
 from ..detection.detector import ActionDetector
+from ..detection.events import announce
 from ..detection.stream import Stream
 from ..formats.keypoints import read_frame
 from ..formats.labels import spreadsheet_text
@@ -92,7 +93,7 @@ def _run_live(args: argparse.Namespace, model: ActionDetector) -> None:
     stream, columns = model.stream(), ["event", "frame", *Segment._fields]
     model.stream().push(None)  # any compiling happens before frames queue up
     write = _csv_writer(columns) if args.csv else None
-    for event, frame, segment in _events(stream, _pushed_lines(stream, model)):
+    for event, frame, segment in announce(stream, _pushed_lines(stream, model)):
         row = [event, frame, *segment]
         if write:
             write(row)
@@ -115,36 +116,3 @@ def _pushed_lines(stream: Stream, model: ActionDetector) -> Iterator[list[Segmen
             console.say(f"line {number} counts as a missing frame: {error}")
             finished = stream.push(None)
         yield finished
-
-
-def _events(stream: Stream, pushes: Iterable[list[Segment]]) -> Iterator[tuple[str, int, Segment]]:
-    """Each action's start, then its end, or a cancel if later frames showed it to be wrong."""
-    started: list[Segment] = []
-    frame = -1
-
-    def ends(finished: list[Segment]) -> Iterator[tuple[str, int, Segment]]:
-        for segment in finished:
-            if own := [each for each in started if _is_same_action(each, segment)]:
-                started.remove(own[0])
-            else:
-                yield "start", frame, segment
-            yield "end", frame, segment
-
-    for frame, finished in enumerate(pushes):
-        yield from ends(finished)
-        pending = stream.pending
-        for shown in started[:]:
-            started.remove(shown)
-            if later := [each for each in pending if _is_same_action(shown, each)]:
-                pending.remove(later[0])
-                started.append(later[0])
-            else:
-                yield "cancel", frame, shown
-        started += pending
-        yield from (("start", frame, segment) for segment in pending)
-    yield from ends(stream.flush())
-    yield from (("cancel", frame, shown) for shown in started)
-
-
-def _is_same_action(one: Segment, other: Segment) -> bool:
-    return one.label == other.label and one.start < other.stop and other.start < one.stop

@@ -19,7 +19,7 @@ from .._core.threads import thread_count
 from ..data.clips import Clips
 from ..data.dataset import Dataset, Segment
 from ..data.skeleton import SkeletonLike
-from ..features.body import AXES
+from ..features.heading import AXES
 from ..recognizers.base import ClipModel
 from . import live
 from .live import LiveModel, Streaming

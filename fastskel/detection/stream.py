@@ -11,8 +11,8 @@ from .._core.checks import as_numbers
 from .._core.entries import call
 from .._core.jit import kernel
 from .._core.memory import aligned_empty
-from ..data.clips import MAX_COORDINATE, first_too_large
-from ..data.dataset import Segment
+from ..data.clips import first_too_large
+from ..data.dataset import MAX_COORDINATE, Segment
 from ..data.intake import Intake
 from . import live
 from .live import LiveModel

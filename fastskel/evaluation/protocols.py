@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.checks import one_of
+from .._core.estimator import clone
 from ..data.dataset import Dataset
 
 RANDOM_SHARES = ("test-one", "test-two")
@@ -39,6 +40,15 @@ def choose_protocol(
             f"recordings (for a classifier, with window_frames={data.window})"
         )
     return protocol
+
+
+def seeded(model: Any, seed: int, first_seed: int) -> Any:
+    """An unfitted copy. A seed of the model's own stands for the first repeat."""
+    copy = clone(model)
+    own = getattr(copy, "random_state", "takes none")
+    if own is None or isinstance(own, int | np.integer):
+        copy.random_state = seed if own is None else int(own) + seed - first_seed
+    return copy
 
 
 def _default_protocol(data: Dataset) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core import progress
 from .._core.checks import whole_number
-from .._core.estimator import Estimator, clone
+from .._core.estimator import Estimator
 from .._core.files import PathLike
 from .._core.jit import timed
 from ..data.dataset import Dataset
@@ -23,6 +23,7 @@ from .protocols import (
     blocked_folds,
     choose_protocol,
     has_subjects,
+    seeded,
 )
 from .report import Fold, Report, mean_accuracy
 from .selection import Subsets, keep_listed, split_by_subset
@@ -118,7 +119,7 @@ def evaluate(
         folds: list[Fold] = []
         for trial in trials:
             progress.report("evaluating", len(folds), len(trials))
-            folds.append(_run_trial(_seeded(model, trial.seed, first_seed), trial, window))
+            folds.append(_run_trial(seeded(model, trial.seed, first_seed), trial, window))
         progress.report("evaluating", len(trials), len(trials))
         return folds
 
@@ -161,15 +162,6 @@ def _check_trials(trials: list[Trial]) -> Iterable[str]:
     if untaught:
         names = ", ".join(sorted(map(str, untaught)))
         yield f"tested in a fold that had none to train on, so always wrong there: {names}"
-
-
-def _seeded(model: Any, seed: int, first_seed: int) -> Any:
-    """An unfitted copy. A seed of the model's own stands for the first repeat."""
-    copy = clone(model)
-    own = getattr(copy, "random_state", "takes none")
-    if own is None or isinstance(own, int | np.integer):
-        copy.random_state = seed if own is None else int(own) + seed - first_seed
-    return copy
 
 
 def _run_trial(model: Any, trial: Trial, window: int | None) -> Fold:

@@ -103,11 +103,8 @@ def _standardise(model: Descriptor, features: np.ndarray) -> None:
     for _ in range(2):
         for vector in range(start // LANES, stop // LANES):
             at = vector * LANES
-            store(
-                features,
-                at,
-                (load(features, at) - load(model.centre, at)) * load(model.weights, at),
-            )
+            centred = load(features, at) - load(model.centre, at)
+            store(features, at, centred * load(model.weights, at))
         scale = math.sqrt(share / (dot(features, start, features, start, stop - start) + 1e-12))
         for vector in range(start // LANES, stop // LANES):
             store(features, vector * LANES, load(features, vector * LANES) * scale)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..learners.bases import orthonormal
 from .moments import TILE_COLUMNS
 
 MAX_PATTERNS = 128
@@ -62,17 +63,10 @@ def _signed_components(
     # That would take cubic time. The covariance turns random vectors into a basis, closed under
     # the mirror, that nearly spans the leading components.
     sketch = samples.T @ (samples @ rng.standard_normal((len(twins), _SKETCH_WIDTH), np.float32))
-    basis = np.hstack([_basis(sketch + sketch[twins]), _basis(sketch - sketch[twins])])
+    basis = np.hstack([orthonormal(sketch + sketch[twins]), orthonormal(sketch - sketch[twins])])
+    basis = basis[:, basis.any(0)]
     signed, vectors = _decompose(samples @ basis, basis.T @ basis[twins])
     return signed, basis @ vectors
-
-
-def _basis(columns: np.ndarray) -> np.ndarray:
-    """Orthonormal columns that span these."""
-    wide = columns.astype(float)
-    squares, turns = np.linalg.eigh(wide.T @ wide)
-    is_kept = squares > 1e-10 * squares[-1]
-    return (wide @ (turns[:, is_kept] / np.sqrt(squares[is_kept]))).astype(np.float32)
 
 
 def _decompose(samples: np.ndarray, mirror: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -67,9 +67,8 @@ def _mend(frames: np.ndarray) -> int:
     for joint in range(frames.shape[1]):
         if not is_seen(frames, 0, joint):
             for frame in range(n_frames):
-                frames[frame, joint, 0] = frames[frame, joint, 1] = frames[frame, joint, -1] = (
-                    np.nan
-                )
+                for axis in range(frames.shape[2]):
+                    frames[frame, joint, axis] = np.nan
     return n_frames
 
 

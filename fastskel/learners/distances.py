@@ -8,6 +8,7 @@ from .._core.memory import flat, n_vectors
 from .._core.threads import map_chunks
 from .._core.tiles import transpose
 from .._core.vectors import (
+    Vec,
     bits,
     convert,
     fma,
@@ -39,11 +40,9 @@ def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @inlined
-def _gap(a: np.ndarray, b: np.ndarray, at: int) -> float:
-    one, other = (
-        load_like(a, at, len(a) - at, np.float64),
-        load_like(b, at, len(a) - at, np.float64),
-    )
+def _gap(a: np.ndarray, b: np.ndarray, at: int) -> Vec:
+    one = load_like(a, at, len(a) - at, np.float64)
+    other = load_like(b, at, len(a) - at, np.float64)
     return convert(one, np.float64) - convert(other, np.float64)
 
 

@@ -15,10 +15,10 @@ from .._core.checks import (
     whole_number,
 )
 from .._core.estimator import Estimator
-from .._core.jit import inlined, kernel
 from .._core.threads import thread_count
 from .hmm_logs import best_paths, in_logarithms
 from .hmm_passes import expectations, log_likelihoods
+from .hmm_sampling import draw_sequence
 from .hmm_scaled import Chain, make_chain
 from .hmm_sequences import SequenceList, Sequences, pack_sequences
 from .hmm_training import Parameters, baum_welch, ergodic_guess, left_to_right_guess
@@ -138,13 +138,7 @@ class DiscreteHMM(Estimator):
         self._current_chain()
         n_steps = whole_number("n_steps", n_steps)
         rng = random_generator(self.random_state if random_state is None else random_state)
-        moves = _thresholds(np.vstack([self.transmat_, self.startprob_]))
-        emissions, state = _thresholds(self.emissionprob_), len(self.transmat_)
-        symbols, states = np.empty((2, n_steps), np.int64)
-        for first in range(0, n_steps, 2**16):
-            draws = rng.random((min(2**16, n_steps - first), 2))
-            state = _walk(moves, emissions, state, draws, symbols[first:], states[first:])
-        return symbols, states
+        return draw_sequence(self._chained, n_steps, rng)
 
     def _prepare(self, X: SequenceList) -> tuple[Sequences, Parameters]:
         """The checked sequences, and the parameters to start from."""
@@ -223,35 +217,3 @@ def _checked(start: Any, transitions: Any, emissions: Any) -> Parameters:
     n_states = whole_number("the number of states", shape[0], 1, MAX_STATES)
     given, shapes = (start, transitions, emissions), ((n_states,), (n_states, n_states), shape)
     return Parameters(*map(_distributions, _NAMES, given, shapes))
-
-
-def _thresholds(rows: np.ndarray) -> np.ndarray:
-    """Running sums that end on exactly 1, so that no draw lands on a probability of zero."""
-    sums = rows.cumsum(axis=1)
-    return np.ascontiguousarray(sums / sums[:, -1:])
-
-
-@inlined
-def _pick(thresholds: np.ndarray, draw: float) -> int:
-    """The first threshold above `draw`, by a binary search whose steps do not branch."""
-    low, size = 0, len(thresholds)
-    while size > 1:
-        half = size // 2
-        low += half * (thresholds[low + half - 1] <= draw)
-        size -= half
-    return low
-
-
-@kernel
-def _walk(
-    moves: np.ndarray,
-    emissions: np.ndarray,
-    state: int,
-    draws: np.ndarray,
-    symbols: np.ndarray,
-    states: np.ndarray,
-) -> int:
-    for step in range(len(draws)):
-        state = _pick(moves[state], draws[step, 0])
-        states[step], symbols[step] = state, _pick(emissions[state], draws[step, 1])
-    return state

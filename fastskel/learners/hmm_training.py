@@ -45,10 +45,16 @@ def left_to_right(staying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.eye(1, len(staying))[0], transitions
 
 
+def count_equal_stages(batch: Sequences, counts: np.ndarray) -> float:
+    """Add to (states, symbols) counts by `equal_stages`, and return the chance of staying."""
+    lengths = np.diff(batch.offsets)
+    np.add.at(counts, (equal_stages(lengths, len(counts)), batch.symbols), 1.0)
+    return max(1 - len(counts) / lengths.mean(), 0.5)
+
+
 def left_to_right_guess(batch: Sequences, n_states: int, n_symbols: int) -> Parameters:
-    lengths, emissions = np.diff(batch.offsets), np.full((n_states, n_symbols), 1 / n_symbols)
-    np.add.at(emissions, (equal_stages(lengths, n_states), batch.symbols), 1.0)
-    staying = np.full(n_states, max(1 - n_states / lengths.mean(), 0.5))
+    emissions = np.full((n_states, n_symbols), 1 / n_symbols)
+    staying = np.full(n_states, count_equal_stages(batch, emissions))
     return Parameters(*left_to_right(staying), emissions / emissions.sum(axis=1, keepdims=True))
 
 

@@ -4,24 +4,22 @@ A row keeps bounds on its distances, as Hamerly proposed, and is left alone whil
 Otherwise it is compared with the centres that moved, and with all only if that leaves doubt.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core import progress
 from .._core.entries import call
-from .._core.jit import inlined, kernel, piece, relaxed
+from .._core.jit import inlined, kernel, piece
 from .._core.memory import unsigned
 from .._core.threads import map_chunks
-from .._core.vectors import LANES, bits, load_part, lowest_bit
-from .codebook import BLOCK_ROWS, Codebook, lay_out, make_codebook, row_ns
+from .codebook import BLOCK_ROWS, Codebook, make_codebook, row_ns
 from .distances import squared_distance
+from .kmeans_means import Totals, count_all, move_centres, recount
 from .nearest import Search, carve_search, search_block, search_workspace
 
 _FEW_MOVED = 0.7  # above this share, searching the moved centres first does not pay
 _FEW_CENTRES = 32  # nor does it with no more than these
-_FEW_FEATURES = 64  # threads that count rows so short would fight over cache lines
 _LARGE_NS = 300_000_000
 
 
@@ -48,16 +46,6 @@ class _Step(NamedTuple):
     others_drift: np.ndarray  # the farthest that any other went
 
 
-class _Totals(NamedTuple):
-    """Sums of each cluster's rows, kept up as rows come and go."""
-
-    members: np.ndarray  # the cluster in which each row is counted
-    counts: np.ndarray
-    sums: np.ndarray
-    residues: np.ndarray  # what rounding took from the sums: an outlier leaves no trace
-    changed: np.ndarray
-
-
 def lloyd(
     rows: np.ndarray, centres: np.ndarray, max_iter: int, tol: float, n_jobs: int
 ) -> Clustering:
@@ -66,21 +54,14 @@ def lloyd(
     codebook, drift = make_codebook(centres), np.zeros(n_clusters)
     step = _Step(codebook, codebook, np.empty(0, np.intp), drift, np.zeros(n_clusters))
     bounds = _Bounds(np.zeros(n_rows, np.int32), np.zeros(n_rows), np.zeros(n_rows))
-    totals = _Totals(
-        np.empty(n_rows, np.int32),
-        np.zeros(n_clusters, np.int64),
-        np.zeros(centres.shape),
-        np.zeros(centres.shape),
-        np.zeros(n_clusters, np.bool_),
-    )
     searched = _assign(rows, step, bounds, 1.0, n_jobs)
-    _count_all(rows, bounds.labels, totals, n_jobs)
+    totals = count_all(rows, bounds.labels, n_clusters, n_jobs)
     small_shift = tol and tol * _mean_variance(rows, totals, n_jobs)
     for n_iter in range(1, max_iter + 1):
         progress.report("k-means", n_iter - 1, max_iter)
-        if call(_recount, rows.dtype, rows, bounds.labels, totals):
+        if call(recount, rows.dtype, rows, bounds.labels, totals):
             _fill_empty_clusters(rows, centres, bounds, totals, n_jobs)
-        shift = call(_move_centres, rows.dtype, totals, codebook, drift, step.others_drift)
+        shift = call(move_centres, rows.dtype, totals, codebook, drift, step.others_drift)
         if shift > 0:
             searched = _assign(rows, _with_movers(step), bounds, searched, n_jobs)
         if shift <= small_shift:
@@ -184,93 +165,8 @@ def _search_movers(
     return count
 
 
-def _count_all(rows: np.ndarray, labels: np.ndarray, totals: _Totals, n_jobs: int) -> None:
-    """Fill empty totals. Each cluster is one thread's, so its rows are added in their order."""
-    n_clusters = len(totals.counts)
-    map_chunks(
-        lambda start, stop: call(_count_clusters, rows.dtype, rows, labels, totals, start, stop),
-        n_clusters,
-        n_jobs,
-        item_ns=(rows.size / 4 + 4 * len(rows)) / n_clusters,
-        multiple=-(-n_clusters // n_jobs) if rows.shape[1] > _FEW_FEATURES else n_clusters,
-    )
-    totals.members[:] = labels
-
-
-@kernel
-def _count_clusters(
-    rows: np.ndarray, labels: np.ndarray, totals: _Totals, start: int, stop: int
-) -> None:
-    for row in range(len(rows)):
-        if start <= labels[row] < stop:
-            _add_row(totals, labels[row], rows[row], 1.0)
-
-
-@kernel
-def _recount(rows: np.ndarray, labels: np.ndarray, totals: _Totals) -> bool:
-    """Move rows to the totals that their labels name. Returns whether a cluster is empty."""
-    for first in range(0, len(rows), LANES):
-        count = len(rows) - first
-        differing = bits(load_part(labels, first, count) != load_part(totals.members, first, count))
-        while differing:
-            row = first + lowest_bit(differing)
-            differing &= differing - 1
-            _add_row(totals, totals.members[row], rows[row], -1.0)
-            _add_row(totals, labels[row], rows[row], 1.0)
-            totals.members[row] = labels[row]
-    fewest = len(rows)
-    for cluster in range(len(totals.counts)):
-        fewest = min(fewest, totals.counts[cluster])
-    return fewest == 0
-
-
-@inlined
-def _add_row(totals: _Totals, cluster: int, row: np.ndarray, sign: float) -> None:
-    totals.counts[cluster] += int(sign)
-    totals.changed[cluster] = True
-    sums, residues = totals.sums[cluster], totals.residues[cluster]
-    for feature in range(len(row)):  # Knuth's two-sum
-        before, term = sums[feature], sign * row[feature]
-        after = before + term
-        added = after - before
-        sums[feature] = after
-        residues[feature] += (before - (after - added)) + (term - added)
-
-
-@kernel
-def _move_centres(
-    totals: _Totals, codebook: Codebook, drift: np.ndarray, others_drift: np.ndarray
-) -> float:
-    """Put centres at their clusters' means. Returns the sum of the squared distances gone."""
-    centres, shift, farthest, runner_up = codebook.centres, 0.0, 0.0, 0.0
-    for cluster in range(len(centres)):
-        squared = 0.0
-        if totals.changed[cluster] and totals.counts[cluster]:
-            squared = _move_centre(totals, cluster, centres[cluster])
-        totals.changed[cluster] = False
-        drift[cluster] = math.sqrt(squared)
-        shift += squared
-        runner_up = max(runner_up, min(farthest, drift[cluster]))
-        farthest = max(farthest, drift[cluster])
-    for cluster in range(len(centres)):
-        others_drift[cluster] = runner_up if drift[cluster] == farthest else farthest
-    lay_out(codebook)
-    return shift
-
-
-@relaxed
-def _move_centre(totals: _Totals, cluster: int, centre: np.ndarray) -> float:
-    sums, residues, count = totals.sums[cluster], totals.residues[cluster], totals.counts[cluster]
-    squared = 0.0
-    for feature in range(len(centre)):
-        before = np.float64(centre[feature])
-        centre[feature] = (sums[feature] + residues[feature]) / count
-        squared += (centre[feature] - before) * (centre[feature] - before)
-    return squared
-
-
 def _fill_empty_clusters(
-    rows: np.ndarray, centres: np.ndarray, bounds: _Bounds, totals: _Totals, n_jobs: int | None
+    rows: np.ndarray, centres: np.ndarray, bounds: _Bounds, totals: Totals, n_jobs: int | None
 ) -> None:
     """Give each empty cluster one of the rows that are farthest from their centres."""
     distances = _distances_to_own(rows, centres, bounds.labels, n_jobs)
@@ -284,10 +180,10 @@ def _fill_empty_clusters(
         if empty and counts[bounds.labels[row]] > 1:
             counts[bounds.labels[row]] -= 1
             bounds.labels[row], bounds.upper[row], bounds.lower[row] = empty.pop(0), np.inf, 0
-    _recount(rows, bounds.labels, totals)
+    recount(rows, bounds.labels, totals)
 
 
-def _mean_variance(rows: np.ndarray, totals: _Totals, n_jobs: int | None) -> float:
+def _mean_variance(rows: np.ndarray, totals: Totals, n_jobs: int | None) -> float:
     mean = (totals.sums.sum(0, keepdims=True) / len(rows)).astype(rows.dtype)
     distances = _distances_to_own(rows, mean, np.zeros(len(rows), np.int32), n_jobs)
     return float(distances.sum()) / rows.size

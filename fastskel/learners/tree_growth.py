@@ -6,22 +6,16 @@ import numpy as np
 from numba import float32, int64
 
 from .._core.jit import inlined, kernel, piece, relaxed
-from .._core.memory import aligned_empty, padded, unsigned
+from .._core.memory import unsigned
+from .tree_search import Search, best_split, new_search, random_below
 from .tree_splits import (
-    GROUP,
     Node,
     Split,
-    best_by_counting,
-    best_by_histogram,
-    gather_ranks,
-    histogram_is_faster,
-    leaf_bound,
-    rank_range,
 )
 from .tree_training import Limits, Training
-from .tree_votes import FEATURE, LEFT, THRESHOLD
+from .tree_votes import FEATURE, LEFT, RIGHT, THRESHOLD
 
-# Columns of a waiting node. LINK is the flat index of the cell that will point to it.
+# Columns of a waiting node: its Place, then its split.
 _START, _STOP, _DEPTH, _LINK, _FEATURE, _RANK = range(6)
 # Entries of `Growth.counts`.
 _N_NODES, _N_MIXTURES, _N_PLANTED, _N_LEAVES, _N_QUEUED, _N_WAITING = range(6)
@@ -39,15 +33,16 @@ class Grove(NamedTuple):
     gains: np.ndarray  # each node's fall in weighted impurity
 
 
-class Search(NamedTuple):
-    """Workspace for finding one node's split."""
+class Place(NamedTuple):
+    """Where a node is: `samples[start:stop]` are its own."""
 
-    random: np.ndarray  # the generator's state
-    features: np.ndarray  # shuffled as they are drawn
-    ranks: np.ndarray
-    queued: np.ndarray
-    histogram: np.ndarray
-    tallies: np.ndarray
+    start: int
+    stop: int
+    depth: int
+    link: int  # the flat index of the cell that will point to it
+
+
+_NOWHERE = Place(0, 0, 0, 0)
 
 
 class Growth(NamedTuple):
@@ -72,19 +67,10 @@ class Grower:
 
     def __init__(self, training: Training, limits: Limits) -> None:
         self._training, self._limits = training, limits
-        n_features, n_samples = training.ranks.shape
+        n_samples = len(training.order)
         self.most_trees = max(1, _SAMPLES_PER_GROVE // n_samples)
         most_nodes = self.most_trees * n_samples
-        n_classes, n_bins = training.n_classes, padded(limits.max_bins)
-        self._search = Search(
-            random=np.empty(1, np.uint64),
-            features=np.empty(n_features, np.uint32),
-            ranks=aligned_empty((GROUP, padded(n_samples)), np.int32),
-            queued=np.empty((GROUP, 3), np.int32),
-            histogram=aligned_empty(n_bins),
-            tallies=aligned_empty(4 * n_bins),
-        )
-        self._search.histogram[:] = self._search.tallies[:] = 0
+        self._search, n_classes = new_search(training, limits), training.n_classes
         runs = np.empty(n_classes, np.int32), np.empty(n_classes, np.float32)
         self._growth = Growth(
             counts=np.empty(6, np.int64),
@@ -131,38 +117,38 @@ def _grow(
     counts, visits = growth.counts, 0
     while visits < _VISITS_PER_CALL:
         if counts[_N_WAITING]:
-            entry = _pop(growth)
-            waiting = growth.waiting[entry]
-            start, middle, stop = waiting[_START], waiting[_STOP], waiting[_STOP]
-            link, depth = waiting[_LINK], limits.max_depth  # examined again, it becomes a leaf
-            if counts[_N_LEAVES] < limits.max_leaves:
-                link, depth = 4 * counts[_N_NODES] + LEFT, waiting[_DEPTH] + 1
-                middle = _make_split(training, growth, entry)
+            left, right = _take_waiting(training, limits, growth)
         elif counts[_N_PLANTED] < len(seeds):
-            search.random[0] = seeds[counts[_N_PLANTED]]
-            start, depth, link = 0, 0, len(growth.links) - len(seeds) + counts[_N_PLANTED]
-            middle = stop = _plant(training, limits, growth, search)
+            left, right = _plant(training, limits, growth, search, seeds), _NOWHERE
         else:
             return False
-        for side in range(2):
-            first, last = (start, middle) if side == 0 else (middle, stop)
-            if first < last:
-                _examine(training, limits, growth, search, (first, last, depth, link + side))
-        visits += (stop - start) * limits.max_features
+        for place in (left, right):
+            if place.start < place.stop:
+                _examine(training, limits, growth, search, place)
+                visits += (place.stop - place.start) * limits.max_features
     return True
 
 
-@inlined
-def _random_below(state: np.ndarray, bound: int) -> int:
-    """A step of a 64-bit linear congruential generator, of which only the high bits are used."""
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return (int64(state[0] >> np.uint64(32)) * bound) >> 32
+@piece
+def _take_waiting(training: Training, limits: Limits, growth: Growth) -> tuple[Place, Place]:
+    """Split the next waiting node, and return its children. With leaves enough, return itself."""
+    entry = _pop(growth)
+    waiting = growth.waiting[entry]
+    start, stop = int64(waiting[_START]), int64(waiting[_STOP])
+    if growth.counts[_N_LEAVES] >= limits.max_leaves:  # at the greatest depth it becomes a leaf
+        return Place(start, stop, limits.max_depth, int64(waiting[_LINK])), _NOWHERE
+    depth, cell = waiting[_DEPTH] + 1, 4 * growth.counts[_N_NODES]
+    middle = _make_split(training, growth, entry)
+    return Place(start, middle, depth, cell + LEFT), Place(middle, stop, depth, cell + RIGHT)
 
 
 @piece
-def _plant(training: Training, limits: Limits, growth: Growth, search: Search) -> int:
-    """Draw the tree's samples and return how many distinct ones there are."""
-    bag, n_drawn = growth.bag, 0
+def _plant(
+    training: Training, limits: Limits, growth: Growth, search: Search, seeds: np.ndarray
+) -> Place:
+    """Draw the next tree's samples, and return its root."""
+    bag, n_drawn, tree = growth.bag, 0, growth.counts[_N_PLANTED]
+    search.random[0] = seeds[tree]
     growth.counts[_N_PLANTED] += 1
     growth.counts[_N_LEAVES], growth.counts[_N_QUEUED] = 1, 0
     for feature in range(len(search.features)):
@@ -170,19 +156,19 @@ def _plant(training: Training, limits: Limits, growth: Growth, search: Search) -
     for sample in range(len(bag)):
         bag[sample] = limits.n_draws == 0
     for _ in range(limits.n_draws):
-        bag[unsigned(_random_below(search.random, len(bag)))] += 1
+        bag[unsigned(random_below(search.random, len(bag)))] += 1
     for sample in range(len(bag)):
         growth.samples[unsigned(n_drawn)] = sample
         n_drawn += bag[sample] > 0
         bag[sample] *= training.weights[sample]
-    return n_drawn
+    return Place(int64(0), n_drawn, int64(0), len(growth.links) - len(seeds) + tree)
 
 
 @piece
 def _examine(
-    training: Training, limits: Limits, growth: Growth, search: Search, place: tuple[int, ...]
+    training: Training, limits: Limits, growth: Growth, search: Search, place: Place
 ) -> None:
-    """Queue the node at (start, stop, depth, link) with its best split, or make it a leaf."""
+    """Queue a node with its best split, or make it a leaf."""
     start, stop, depth, link = place
     samples = growth.samples[start:stop]
     first_class = training.classes[samples[0]]
@@ -195,7 +181,7 @@ def _examine(
         pairs += weight * node.run_weights[run]
         weight += node.run_weights[run]
     if depth < limits.max_depth and len(samples) >= limits.min_split:
-        split = _best_split(training, limits, search, node, samples)
+        split = best_split(training, limits, search, node, samples)
         if split.feature >= 0:
             _push(growth, limits, place, split, max(0.0, pairs / weight - split.cost))
             return
@@ -232,53 +218,6 @@ def _summarise(training: Training, growth: Growth, samples: np.ndarray) -> Node:
 
 
 @piece
-def _best_split(
-    training: Training, limits: Limits, search: Search, node: Node, samples: np.ndarray
-) -> Split:
-    """Draw `max_features` features, and more for as long as none can split the node."""
-    features = search.features
-    best, n_queued, n_drawn = Split(float32(np.inf), int64(-1), int64(0)), 0, 0
-    while n_drawn < len(features) and best.cost > 0:
-        pick = unsigned(n_drawn + _random_below(search.random, len(features) - n_drawn))
-        feature = int64(features[pick])
-        features[pick], features[unsigned(n_drawn)] = features[unsigned(n_drawn)], feature
-        n_drawn += 1
-
-        ranks = search.ranks[unsigned(n_queued)]
-        gather_ranks(training.ranks[unsigned(feature)], samples, ranks)
-        low, high = _allowed_thresholds(ranks, node, limits)
-        if low < high and histogram_is_faster(node, high - low, limits.max_bins):
-            shift = 0
-            while (high - low) >> shift >= limits.max_bins:
-                shift += 1
-            candidate = feature, low, high, shift
-            best = best_by_histogram(best, node, ranks, candidate, search.histogram, search.tallies)
-        elif low < high:
-            queued = search.queued[unsigned(n_queued)]
-            queued[0], queued[1], queued[2] = feature, low, high
-            n_queued += 1
-
-        drew_enough = n_drawn >= limits.max_features
-        if n_queued == GROUP or (n_queued > 0 and drew_enough):
-            best, n_queued = best_by_counting(best, node, search.ranks, search.queued, n_queued), 0
-        if drew_enough and best.feature >= 0:
-            break
-    return best
-
-
-@inlined
-def _allowed_thresholds(ranks: np.ndarray, node: Node, limits: Limits) -> tuple[int, int]:
-    """Thresholds with `low <= threshold < high` leave enough for a leaf on each side."""
-    lowest, highest = rank_range(ranks, len(node.weights))
-    low, high = int64(lowest), int64(highest)
-    if limits.min_leaf > 1 or limits.min_leaf_weight > 0:
-        leaf = limits.min_leaf, limits.min_leaf_weight
-        low = leaf_bound(ranks, node, (low, high), leaf, True)
-        high = leaf_bound(ranks, node, (low, high), leaf, False)
-    return low, high
-
-
-@piece
 def _make_split(training: Training, growth: Growth, entry: int) -> int:
     """Turn a waiting node into a node of the tree; returns where its right child starts."""
     waiting, index = growth.waiting[entry], growth.counts[_N_NODES]
@@ -311,9 +250,7 @@ def _make_split(training: Training, growth: Growth, entry: int) -> int:
 
 
 @piece
-def _push(
-    growth: Growth, limits: Limits, place: tuple[int, ...], split: Split, gain: float
-) -> None:
+def _push(growth: Growth, limits: Limits, place: Place, split: Split, gain: float) -> None:
     """With few leaves allowed, the greatest gain goes first; else the newest, still in cache."""
     entry, heap = growth.counts[_N_QUEUED], growth.heap
     waiting = growth.waiting[entry]

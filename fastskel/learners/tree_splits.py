@@ -8,7 +8,7 @@ Where thresholds are few, each sample is compared with them all; else it goes in
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32
+from numba import float32, int32, int64
 
 from .._core.jit import inlined, piece, relaxed
 from .._core.memory import unsigned
@@ -113,7 +113,7 @@ def _better(best: Split, tally: Vec, thresholds: Vec, allowed: Vec, feature: int
         return best
     costs = select(allowed, costs, np.inf)
     cost = least(costs)
-    return Split(cost, feature + 0, lane(thresholds, lowest_bit(bits(costs == cost))) + 0)
+    return Split(cost, int64(feature), int64(lane(thresholds, lowest_bit(bits(costs == cost)))))
 
 
 @inlined

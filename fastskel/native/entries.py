@@ -126,10 +126,8 @@ def clip_entries(
 
     @piece
     def n_floats(n_frames: int) -> int:
-
-        return (
-            taken_size(layout(), n_frames) + padded(n_classes) + workspace_size(model(), n_frames)
-        )
+        own = taken_size(layout(), n_frames) + padded(n_classes)
+        return own + workspace_size(model(), n_frames)
 
     @piece
     def judge(

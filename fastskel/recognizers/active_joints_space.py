@@ -13,6 +13,7 @@ from .._core.threads import map_chunks
 from .._core.vectors import LANES, load, store
 from ..data.clips import Packed, clip_at
 from ..features.windows_tiles import Starting, gather, group_starts
+from ..learners.bases import orthonormal
 from .active_joints_encoder import (
     Encoder,
     clip_ns,
@@ -125,16 +126,8 @@ def principal_projection(
 
 def _principal_axes(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """About the leading axes of (features, samples), by a randomised power iteration."""
-    axes = _orthonormal(columns @ rng.standard_normal((columns.shape[1], N_PRINCIPAL), np.float32))
-    return _orthonormal(columns @ (columns.T @ axes))
-
-
-def _orthonormal(vectors: np.ndarray) -> np.ndarray:
-    """Unit columns with the same span, and zero columns for any rank that is lacking."""
-    precise = vectors.astype(float)
-    squares, turn = np.linalg.eigh(precise.T @ precise)
-    is_real = squares > 1e-10 * squares[-1] + 1e-30
-    return (precise @ (turn * is_real / np.sqrt(np.where(is_real, squares, 1)))).astype(np.float32)
+    axes = orthonormal(columns @ rng.standard_normal((columns.shape[1], N_PRINCIPAL), np.float32))
+    return orthonormal(columns @ (columns.T @ axes))
 
 
 @kernel

@@ -8,7 +8,13 @@ from .._core import progress
 from ..data.clips import Packed
 from ..features.windows_tiles import as_multiplier
 from ..learners.hmm_sequences import Sequences
-from ..learners.hmm_training import Parameters, equal_stages, expected_counts, left_to_right
+from ..learners.hmm_training import (
+    Parameters,
+    count_equal_stages,
+    equal_stages,
+    expected_counts,
+    left_to_right,
+)
 from ..learners.kmeans import KMeans
 from .active_joints_encoder import Encoder
 from .active_joints_space import discriminant_axes, encode_clips, principal_projection
@@ -91,41 +97,33 @@ def learn_chains(
 
     Baum-Welch starts from every clip cut into equal stages, and smooths after each iteration.
     """
-    kernel, n_states, n_classes = (
-        codeword_kernel(codebook.kmeans),
-        sizes.n_states,
-        int(codes.max()) + 1,
-    )
-    staying = np.ones((n_classes, n_states))
-    emissions = np.empty((n_classes, n_states, len(kernel)))
+    kernel = codeword_kernel(codebook.kmeans)
     members = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
-
-    def learn(start: int, stop: int) -> None:
-        batches = [_joined(codebook.sequences, picks) for picks in members[start:stop]]
-        own_staying, own_emissions = staying[start:stop], emissions[start:stop]
-        for index, batch in enumerate(batches):
-            lengths = np.diff(batch.offsets)
-            own_emissions[index] = 0
-            np.add.at(own_emissions[index], (equal_stages(lengths, n_states), batch.symbols), 1.0)
-            own_staying[index, :-1] = max(1 - n_states / lengths.mean(), 0.5)
-        own_emissions[:] = _smoothed(own_emissions, kernel)
-        for _ in range(sizes.n_iter):
-            for index, batch in enumerate(batches):
-                model = Parameters(*left_to_right(own_staying[index]), own_emissions[index])
-                counts = expected_counts(model, batch, n_jobs)
-                stays, moves = (
-                    np.diagonal(counts.transitions)[:-1],
-                    np.diagonal(counts.transitions, 1),
-                )
-                own_staying[index, :-1] = (stays + 1) / (stays + moves + 2)
-                own_emissions[index] = counts.emissions
-            own_emissions[:] = _smoothed(own_emissions, kernel)
-
-    at_once = max(1, _STATES_AT_ONCE // n_states)
-    for start in range(0, n_classes, at_once):
-        learn(start, start + at_once)
-        progress.report("Baum-Welch", min(start + at_once, n_classes), n_classes)
+    staying = np.empty((len(members), sizes.n_states))
+    emissions = np.empty((*staying.shape, len(kernel)))
+    at_once = max(1, _STATES_AT_ONCE // sizes.n_states)
+    for start in range(0, len(members), at_once):
+        some = slice(start, start + at_once)
+        batches = [_joined(codebook.sequences, picks) for picks in members[some]]
+        staying[some], emissions[some] = _learn_classes(batches, kernel, sizes, n_jobs)
+        progress.report("Baum-Welch", start + len(batches), len(members))
     return staying, emissions
+
+
+def _learn_classes(
+    batches: list[Sequences], kernel: np.ndarray, sizes: Sizes, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    staying = np.ones((len(batches), sizes.n_states))
+    counts = np.zeros((*staying.shape, len(kernel)))
+    for index, batch in enumerate(batches):
+        staying[index, :-1] = count_equal_stages(batch, counts[index])
+    for _ in range(sizes.n_iter):
+        for index, emissions in enumerate(_smoothed(counts, kernel)):
+            model = Parameters(*left_to_right(staying[index]), emissions)
+            _, transitions, counts[index] = expected_counts(model, batches[index], n_jobs)
+            stays, moves = transitions.diagonal()[:-1], transitions.diagonal(1)
+            staying[index, :-1] = (stays + 1) / (stays + moves + 2)
+    return staying, _smoothed(counts, kernel)
 
 
 def _joined(sequences: list[np.ndarray], picks: np.ndarray) -> Sequences:
