@@ -353,3 +353,17 @@ def test_json_that_is_not_read_is_named(tmp_path):
     frames = [{"keypoints": [{"part": "nose", "position": {"x": 1, "y": 2}}] * 17}] * 6
     with pytest.raises(ValueError, match="only part, position"):
         load(saved(tmp_path / "a.json", json.dumps(frames)))
+
+
+@pytest.mark.parametrize(("unit", "highest", "read"), [(640, 100, "depth"), (1, 0.8, "confidence")])
+def test_a_third_value_that_could_be_depth_or_confidence_is_announced(
+    tmp_path, unit, highest, read
+):
+    clip = fs.make_actions(1, skeleton="coco17").clips[0]
+    shares = (clip - clip.min()) / np.ptp(clip)
+    np.save(tmp_path / "clip.npy", shares * [unit, unit, highest])
+    with pytest.warns(fs.DataWarning, match=f"was read as {read}; the option coords"):
+        fs.load(tmp_path / "clip.npy")
+    for coords in ("xyz", "xyc"):
+        data = fs.load(tmp_path / "clip.npy", coords=coords, min_visibility=0)
+        assert data.clips[0].shape[2] == len(coords.rstrip("c")) and not data.notes

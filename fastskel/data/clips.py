@@ -7,8 +7,7 @@ import numpy as np
 
 from .._core.checks import as_numbers
 from .._core.jit import inlined, kernel, piece, slicing
-from .._core.memory import flat
-from .._core.vectors import LANES, absolute, bits, load, load_part, lowest_bit
+from .._core.scan import find_beyond
 from .dataset import MAX_COORDINATE
 
 Clips = Sequence[Any] | np.ndarray
@@ -68,13 +67,7 @@ def has_tracked_frame(clip: np.ndarray) -> bool:
 @piece
 def first_too_large(frames: np.ndarray) -> int:
     """Flat index of the first coordinate beyond MAX_COORDINATE, or -1. NaN passes."""
-    values, index = flat(frames), 0
-    while index + LANES <= len(values) and not bits(absolute(load(values, index)) > MAX_COORDINATE):
-        index += LANES
-    beyond = bits(
-        absolute(load_part(values, index, min(len(values) - index, LANES))) > MAX_COORDINATE
-    )
-    return index + lowest_bit(beyond) if beyond else -1
+    return find_beyond(frames, MAX_COORDINATE, False)
 
 
 @kernel

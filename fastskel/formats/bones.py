@@ -74,6 +74,16 @@ def meaning(sample: np.ndarray, skeleton: Skeleton) -> str | None:
     return {2: "xy", 3: "xyz", 4: "xyzc" if is_in_range else None}[size]
 
 
+def is_in_doubt(sample: np.ndarray, skeleton: Skeleton) -> bool:
+    """Whether a third value could as well be a depth as a rating, perhaps in percent."""
+    last = sample[..., -1]
+    if sample.shape[2] != 3 or skeleton.name not in _FLAT_SKELETONS:
+        return False
+    if holds_pixels(sample):
+        return could_rate(last, 100) and not could_rate(last, 1.5)
+    return could_rate(last, 1.5) and not _piles_up_at_one(last)
+
+
 def _piles_up_at_one(values: np.ndarray) -> bool:
     """As ratings do, and depths do not."""
     return not (values > 1).any() and bool((values > 0.95).sum() > (values >= 0).sum() / 5)

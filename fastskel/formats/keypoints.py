@@ -1,9 +1,6 @@
 """JSON from pose estimators: OpenPose, AlphaPose, and lists of landmarks as from MediaPipe."""
 
-import gc
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, repeat
 from operator import itemgetter
 from pathlib import Path
@@ -28,19 +25,6 @@ _MAKERS_SKELETONS = {"openpose": ("body25", "openpose18"), "alphapose": ("coco17
 _SURELY_PIXELS = 30
 
 
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    """Parsed JSON has no cycles, and searching its many lists for some takes much of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collector()
 def read_json(source: Source, reading: Reading) -> Recording:
     frames, of_clips = frames_in(source)
     format = _format(frames)

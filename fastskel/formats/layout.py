@@ -9,7 +9,16 @@ import numpy as np
 from ..data.dataset import MAX_COORDINATE
 from ..data.layouts import ACTION3D_JOINTS, LAYOUTS
 from ..data.skeleton import Skeleton
-from .bones import MAX_ODDNESS, SURE_ODDNESS, could_rate, is_by_axis, meaning, oddness, regrouped
+from .bones import (
+    MAX_ODDNESS,
+    SURE_ODDNESS,
+    could_rate,
+    is_by_axis,
+    is_in_doubt,
+    meaning,
+    oddness,
+    regrouped,
+)
 from .joint_names import impose
 from .missing import is_marked
 from .recording import MAX_JOINTS, MIN_CONFIDENCE, MIN_VISIBILITY, Reading, Recording
@@ -67,8 +76,15 @@ def settle(recordings: list[Recording], reading: Reading) -> None:
     for group in alike.values():
         _drop_joint_numbers(group)
         layout = _best_layout(group, reading)
+        is_guessed = not (group[0].coords or reading.coords)
         for recording in group:
             _lay_out(recording, layout)
+        if is_guessed and is_in_doubt(_sample(group, *group[0].values.shape[1:]), layout.skeleton):
+            read, other = ("depth", "xyc") if layout.coords == "xyz" else ("confidence", "xyz")
+            reading.notes.append(
+                f"a joint's third value could be depth or confidence, and was read as {read}; "
+                f"the option coords says which ({layout.coords} or {other})"
+            )
     for recording in recordings:
         if recording.values.shape[1] > MAX_JOINTS:
             raise ValueError(f"{recording.path} has more than {MAX_JOINTS:,} joints, the limit")
