@@ -29,8 +29,7 @@ def read_json(source: Source, reading: Reading) -> Recording:
     frames, of_clips = frames_in(source)
     format = _format(frames)
     try:
-        people = list(map(poses_in, frames))
-        poses = list(chain.from_iterable(people))
+        poses, n_people = _all_poses(frames)
         recording = _recording(source.path, format, poses)
     except MISSHAPEN as error:
         raise ValueError(_fault(source, frames, error)) from None
@@ -38,8 +37,8 @@ def read_json(source: Source, reading: Reading) -> Recording:
         return untracked(source, reading)
     if recording.format in _MAKERS_SKELETONS and reading.skeleton is not None:
         recording.skeleton = None
-    _note_unread(frames, people, reading)
-    entries = _add_empty_frames(recording, np.array(list(map(len, people))))
+    _note_unread(frames, n_people, reading)
+    entries = _add_empty_frames(recording, n_people)
     columns, clock = _facts(source, format, frames, reading)
     columns |= of_clips
     if format == "alphapose" and "clip" in columns:  # its images may come in any order
@@ -50,6 +49,15 @@ def read_json(source: Source, reading: Reading) -> Recording:
     in_crowd = is_shared | (recording.format in _MAKERS_SKELETONS)
     divide(source.name, recording, select(columns, entries), clock, reading, in_crowd)
     return recording
+
+
+def _all_poses(frames: list[Any]) -> tuple[list[Any], np.ndarray]:
+    """Keeping a list for each frame would make Python search all that was parsed for cycles."""
+    poses, n_people = [], []
+    for people in map(poses_in, frames):
+        poses += people
+        n_people.append(len(people))
+    return poses, np.array(n_people)
 
 
 def _add_empty_frames(recording: Recording, n_people: np.ndarray) -> np.ndarray:
@@ -101,11 +109,11 @@ def _format(frames: list[Any]) -> str:
     return "openpose" if "people" in first else "alphapose" if "image_id" in first else "landmarks"
 
 
-def _note_unread(frames: list[Any], people: list[list[Any]], reading: Reading) -> None:
+def _note_unread(frames: list[Any], n_people: np.ndarray, reading: Reading) -> None:
     """Name the lists, such as hands or scores, that some frames have beside their poses."""
     step = len(frames) // 8 + 1
-    for frame, poses in zip(frames[::step], people[::step], strict=True):
-        if poses and (keys := unread_keys(frame)):
+    for frame, count in zip(frames[::step], n_people[::step], strict=True):
+        if count and (keys := unread_keys(frame)):
             reading.notes.append(f"keys that were not read: {', '.join(keys[:8])}")
 
 
