@@ -1,8 +1,8 @@
 """Showing measurements."""
 
 HEADER = (
-    "| Case | fastskel | Peers, fastest first | Ratio | Target | Peak MB |\n"
-    "|---|--:|---|--:|--:|--:|"
+    "| Case | fastskel | Peers, fastest first | Ratio | One thread | Target | Peak MB |\n"
+    "|---|--:|---|--:|--:|--:|--:|"
 )
 
 
@@ -17,9 +17,20 @@ def ratio(row):
     return row["seconds"][peers[0]] / row["seconds"]["fastskel"] if peers else None
 
 
+def is_against_a_peer(row):
+    """Not so a floor, such as the parser that a reader calls, nor a C program against Python."""
+    return bool(ratio(row)) and row["target"] >= 1 and not row["case"].startswith("export")
+
+
+def _ratio_cell(row):
+    if "failed" in row:
+        return "failed"
+    return f"{ratio(row):.3g}x{' (short)' * (ratio(row) < row['target'])}" if ratio(row) else ""
+
+
 def format_row(row):
     for outcome in row.keys() & {"skipped", "failed"}:
-        return f"| {row['case']} | | {outcome}: {row[outcome]} | | | |"
+        return f"| {row['case']} | | {outcome}: {row[outcome]} | | | | |"
 
     def megabytes(who, form):
         measured = row["megabytes"].get(who)
@@ -33,7 +44,8 @@ def format_row(row):
         row["case"],
         _duration(row["seconds"]["fastskel"]),
         ", ".join(peers) or "none installed",
-        f"{ratio(row):.3g}x{' (short)' * (ratio(row) < row['target'])}" if ratio(row) else "",
+        _ratio_cell(row),
+        _ratio_cell(row["one_thread"]) if "one_thread" in row else "",
         f"{row['target']:.3g}x" if ratio(row) else "",
         megabytes("fastskel", "{}"),
     ]

@@ -104,44 +104,55 @@ def predicting(split, n_trees, n_rows=None, peers=PEERS):
     )
 
 
-# OpenCV trains on one thread, and takes minutes on the larger sets.
-THREADED = ["scikit-learn", "intelex"]
-large = functools.partial(blobs, 100_000, 50, 10)
-medium = functools.partial(blobs, 5_000, 30, 3)
+def applying(method, split, n_trees, n_rows):
+    """Shares of votes and accuracies of different forests agree only roughly."""
+    X, y, *test = split()
+    arguments = [each[:n_rows] for each in test][: 2 if method == "score" else 1]
 
-for name, target, build, *args in [
-    ("fit, Action3D 292 x 1,770, 400 trees", 4, fitting, action3d_descriptors, 400),
-    ("fit, 100,000 x 50, 50 trees", 2, fitting, large, 50, THREADED),
-    ("fit, 60 x 5, 100 trees", 2, fitting, functools.partial(blobs, 60, 5, 3), 100),
-    (
-        "fit, 2,000 x 300, 50 trees",
-        2,
-        fitting,
-        functools.partial(blobs, 2000, 300, 5),
-        50,
-        THREADED,
-    ),
-    (
-        "fit, 10,000 x 40, 200 classes",
-        2,
-        fitting,
-        functools.partial(blobs, 10_000, 40, 200),
-        20,
-        THREADED,
-    ),
-    (
-        "fit, 50,000 x 20, tied values",
-        2,
-        fitting,
-        functools.partial(blobs, 50_000, 20, 3, 5),
-        20,
-        THREADED,
-    ),
-    ("predict one row, Action3D, 400 trees", 2, predicting, action3d_descriptors, 400),
-    ("predict one row, 30 features, 100 trees", 2, predicting, medium, 100),
-    ("predict 274 rows, Action3D, 400 trees", 4, predicting, action3d_descriptors, 400, 274),
-    ("predict 10,000 rows, Action3D, 400 trees", 4, predicting, action3d_descriptors, 400, 10_000),
-    ("predict 20,000 x 30, 100 trees", 4, predicting, medium, 100, 20_000),
-    ("predict 20,000 x 50, 50 deep trees", 4, predicting, large, 50, 20_000, THREADED),
+    def caller(model):
+        return functools.partial(getattr(model.fit(X, y), method), *arguments)
+
+    return Contest(
+        caller(fs.RandomForestClassifier(n_trees, random_state=0)),
+        {name: lambda name=name: caller(PEERS[name](n_trees)) for name in THREADED},
+        lambda ours, theirs: np.abs(ours - theirs).mean() < 0.1,
+    )
+
+
+def strided_float64(split):
+    return [np.asfortranarray(a, np.float64) if a.ndim == 2 else a for a in split()]
+
+
+def sized(*shape):
+    return functools.partial(blobs, *shape)
+
+
+THREADED = ["scikit-learn", "intelex"]  # OpenCV trains on one thread, for minutes on larger sets
+large, medium = sized(100_000, 50, 10), sized(5_000, 30, 3)
+awkward = functools.partial(strided_float64, sized(5_003, 61, 3))
+
+for name, target, *args in [
+    ("Action3D 292 x 1,770, 400 trees", 4, action3d_descriptors, 400),
+    ("100,000 x 50, 50 trees", 2, large, 50, THREADED),
+    ("60 x 5, 100 trees", 2, sized(60, 5, 3), 100),
+    ("2,000 x 300, 50 trees", 2, sized(2000, 300, 5), 50, THREADED),
+    ("200 x 20,000, 100 trees", 2, sized(200, 20_000, 3, None, 1000), 100, THREADED),
+    ("10,000 x 40, 200 classes", 2, sized(10_000, 40, 200), 20, THREADED),
+    ("50,000 x 20, tied values", 2, sized(50_000, 20, 3, 5), 20, THREADED),
+    ("5,003 x 61, strided float64", 2, awkward, 30, THREADED),
 ]:
-    case(f"forest {name}", target)(functools.partial(build, *args))
+    case(f"forest fit, {name}", target)(functools.partial(fitting, *args))
+for name, target, *args in [
+    ("one row, Action3D, 400 trees", 2, action3d_descriptors, 400),
+    ("one row, 30 features, 100 trees", 2, medium, 100),
+    ("274 rows, Action3D, 400 trees", 4, action3d_descriptors, 400, 274),
+    ("10,000 rows, Action3D, 400 trees", 4, action3d_descriptors, 400, 10_000),
+    ("20,000 x 30, 100 trees", 4, medium, 100, 20_000),
+    ("20,000 x 50, 50 deep trees", 4, large, 50, 20_000, THREADED),
+]:
+    case(f"forest predict {name}", target)(functools.partial(predicting, *args))
+for method in ("predict_proba", "score"):
+    for n_rows in (101, 2_003, 20_000):
+        case(f"forest {method}, {n_rows:,} x 61, strided float64")(
+            functools.partial(applying, method, awkward, 100, n_rows)
+        )

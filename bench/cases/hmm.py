@@ -1,5 +1,6 @@
 """DiscreteHMM against hmmlearn's scaling implementation, from the same first parameters."""
 
+import functools
 import logging
 
 import numpy as np
@@ -56,7 +57,18 @@ TASKS = {
         lambda model, sequences: model.predict_proba(sequences)[-1][-1],
         lambda make, stacked: make().predict_proba(*stacked)[-1],
     ),
+    "score_samples": (
+        lambda model, sequences: model.score_samples(sequences).sum(),
+        lambda make, stacked: make().score(*stacked),
+    ),
+    "predict": (
+        lambda model, sequences: model.predict(sequences)[-1][-1],
+        lambda make, stacked: make().predict(*stacked)[-1],
+    ),
 }
+# These share their kernels with `score` and `decode`, so a few shapes suffice.
+THIN = ("score_samples", "predict")
+SHAPES_OF_THIN = ((4, 6, 1, 20), (15, 400, 300, 33), (3, 5, 1_000, 101))
 
 
 def _register(task, shape, target):
@@ -81,18 +93,25 @@ def _register(task, shape, target):
 
 for _shape, _target in SHAPES.items():
     for _task in TASKS:
-        _register(_task, _shape, _target if _task in ("Baum-Welch", "score") else 2)
+        if _task not in THIN or _shape in SHAPES_OF_THIN:
+            _register(_task, _shape, _target if _task in ("Baum-Welch", "score") else 2)
 
 
-@case("hmm sample: 15 states, 400 symbols, 5,000 steps")
-def _():
+def _sampling(n_steps):
     model, make_theirs = _models(15, 400)
 
     def hmmlearn():
         theirs = make_theirs()
-        return lambda: theirs.sample(5_000, 0)[1]
+        return lambda: theirs.sample(n_steps, 0)[1]
 
-    def visit_states_alike(ours, theirs):
-        return np.allclose(np.bincount(ours), np.bincount(theirs), atol=120)
+    def visit_states_alike(*paths):
+        ours, theirs = (np.bincount(path, minlength=15) for path in paths)
+        return np.allclose(ours, theirs, atol=1.7 * n_steps**0.5)
 
-    return Contest(lambda: model.sample(5_000, 0)[1], {"hmmlearn": hmmlearn}, visit_states_alike)
+    return Contest(lambda: model.sample(n_steps, 0)[1], {"hmmlearn": hmmlearn}, visit_states_alike)
+
+
+for _n_steps in (53, 5_000, 50_000):
+    case(f"hmm sample: 15 states, 400 symbols, {_n_steps:,} steps")(
+        functools.partial(_sampling, _n_steps)
+    )

@@ -59,8 +59,12 @@ def inertia(rows, centres):
     return -model.score(rows)
 
 
+def starting_centres(rows, k):
+    return rows[np.random.default_rng(1).choice(len(rows), k, replace=False)]
+
+
 def from_given_centres(rows, k):
-    start = rows[np.random.default_rng(1).choice(len(rows), k, replace=False)]
+    start = starting_centres(rows, k)
 
     def prepare(KMeans):
         model = KMeans(k, init=start, n_init=1, max_iter=ITERATIONS, tol=0)
@@ -78,6 +82,20 @@ def from_given_centres(rows, k):
 
     only_float32 = {"faiss": faiss} if rows.dtype == np.float32 else {}
     return Contest(prepare(fs.KMeans), estimator_peers(prepare) | only_float32, agree)
+
+
+def fitting_and(method, rows, k):
+    start = starting_centres(rows, k)
+
+    def prepare(KMeans):
+        call = getattr(KMeans(k, init=start, n_init=1, max_iter=ITERATIONS, tol=0), method)
+        return lambda: call(rows)
+
+    return Contest(prepare(fs.KMeans), estimator_peers(prepare), mostly_close)
+
+
+def mostly_close(ours, theirs):
+    return np.isclose(ours, theirs, rtol=1e-3, atol=0.01).mean() > 0.999
 
 
 def from_plus_plus(rows, k, seeds=1):
@@ -105,11 +123,8 @@ def applying(method, rows, k):
         index.add(centres)
         return lambda: index.search(rows, 1)[1][:, 0]
 
-    def agree(ours, theirs):
-        return np.isclose(ours, theirs, rtol=1e-3, atol=0.01).mean() > 0.999
-
     only_predict = {"faiss": faiss} if method == "predict" else {}
-    return Contest(prepare(fs.KMeans), estimator_peers(prepare) | only_predict, agree)
+    return Contest(prepare(fs.KMeans), estimator_peers(prepare) | only_predict, mostly_close)
 
 
 GIVEN = {
@@ -122,6 +137,9 @@ GIVEN = {
     "500,000 x 3, k = 10": lambda: (blobs(500_000, 3), 10),
     "30,000 x 75 float64, k = 100": lambda: (blobs(30_000, 75, dtype=np.float64), 100),
     "50,000 x 33, k = 1,000": lambda: (blobs(50_000, 33), 1_000),
+    "5,000 x 128 noise, k = 64": lambda: (noise(5_000, 128), 64),
+    "3,001 x 784 noise, k = 10": lambda: (noise(3_001, 784), 10),
+    "20,011 x 20 noise, k = 20": lambda: (noise(20_011, 20), 20),
 }
 PLUS_PLUS = {
     "8,800 x 2,280 windows, k = 400": lambda: (windows(), 400),
@@ -137,5 +155,12 @@ for method in ("predict", "transform", "score"):
         case(f"k-means {method}, {n_rows:,} x {n_features}, k = {k}")(
             lambda method=method, shape=(n_rows, n_features), k=k: applying(
                 method, blobs(*shape), k
+            )
+        )
+for method in ("fit_predict", "fit_transform"):
+    for n_rows, n_features, k in ((101, 7, 3), (5_003, 51, 29), (50_021, 51, 29)):
+        case(f"k-means {method}, {n_rows:,} x {n_features} strided float64, k = {k}")(
+            lambda method=method, shape=(n_rows, n_features), k=k: fitting_and(
+                method, np.asfortranarray(blobs(*shape, dtype=np.float64)), k
             )
         )

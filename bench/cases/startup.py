@@ -109,9 +109,9 @@ def c_process(method):
     return Contest(ours, {"scikit-learn": scikit_learn}, bytes.__eq__, is_process=True)
 
 
-def c_call(method):
+def c_call(method, cpu):
     model, data = trained(method)
-    library, clip = ctypes.CDLL(next(exported(model, "native").glob("lib*"))), data.clips[0]
+    library, clip = ctypes.CDLL(next(exported(model, cpu).glob("lib*"))), data.clips[0]
     workspace = ctypes.create_string_buffer(library.model_workspace_size(len(clip)))
     arguments = ctypes.c_void_p(clip.ctypes.data), len(clip), None, workspace
     return Contest(
@@ -124,10 +124,15 @@ def c_call(method):
 case("start: import fastskel", 1 / 1.3)(lambda: against_numpy("-c", "import fastskel"))
 case("start: fastskel --help", 1 / 1.3)(lambda: against_numpy("-m", "fastskel", "--help"))
 case("start: demo, empty cache", 1 / 35)(lambda: against_numba("demo", is_cold=True))
+case("start: warmup, empty cache", None)(lambda: against_numba("warmup", is_cold=True))
+case("start: warmup, full cache", None)(lambda: against_numba("warmup"))
 for method in METHODS:
     case(f"start: predict, {method}", 1 / 1.3)(functools.partial(predicting, method, False))
     case(f"start: predict, {method}, empty cache", 1 / 15)(
         functools.partial(predicting, method, True)
     )
     case(f"export: C process, {method}", 100)(functools.partial(c_process, method))
-    case(f"export: one call, native CPU, {method}", 1)(functools.partial(c_call, method))
+    case(f"export: one call, native CPU, {method}", 1)(functools.partial(c_call, method, "native"))
+    case(f"export: one call, baseline CPU, {method}", None)(
+        functools.partial(c_call, method, "baseline")
+    )
