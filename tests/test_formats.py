@@ -367,3 +367,9 @@ def test_a_third_value_that_could_be_depth_or_confidence_is_announced(
     for coords in ("xyz", "xyc"):
         data = fs.load(tmp_path / "clip.npy", coords=coords, min_visibility=0)
         assert data.clips[0].shape[2] == len(coords.rstrip("c")) and not data.notes
+
+
+@pytest.mark.parametrize("facts", [{"pose": "tree"}, {"labels": ["nose"], "action": "tree"}])
+def test_a_json_clips_label_is_a_plain_value(facts, tmp_path):
+    path = saved(tmp_path / "a.json", json.dumps(facts | {"frames": CLIP.tolist()}))
+    assert load(path).labels.tolist() == ["tree"]

@@ -18,6 +18,7 @@ _POSE_KEYS = (
     *("poseLandmarks", "landmarks", "landmark", "hand_landmarks", "pose", "joints"),
 )
 _FRAME_KEYS = ("frame", "frame_id", "frame_idx", "frame_index", "frame_number")
+_PLAIN = (str, int, float)
 _CLIP_KEYS = ("frames", "sequence")
 _HOLISTIC = {"pose": 33, "face": 468, "left_hand": 21, "right_hand": 21}
 _HANDS = frozenset(part + end for part in ("left_hand", "right_hand") for end in ("", "_landmarks"))
@@ -65,14 +66,14 @@ def columns_of(entries: list[Any], roles: tuple[str, ...]) -> Columns:
     """The plain values of objects. An empty one repeats its neighbour's, but for the frame."""
     plain = [entry if type(entry) is dict else {} for entry in entries]
     keys = list(dict.fromkeys(chain.from_iterable(plain)))
-    keys = [key for key in keys if key not in _POSE_KEYS]
+    keys = [key for key in keys if any(type(entry.get(key)) in _PLAIN for entry in plain)]
     columns = {}
     for role, at in roles_of(keys).items():
         if role.split()[0] in roles:
             cells, cell = [], next(entry[keys[at]] for entry in plain if keys[at] in entry)
             for entry in plain:
                 cell = entry.get(keys[at], cell if not entry and role != "frame" else None)
-                cells.append(str(cell) if type(cell) in (str, int, float) else "")
+                cells.append(str(cell) if type(cell) in _PLAIN else "")
             if any(cells):
                 columns[role] = Words.of(cells)
     return columns
