@@ -163,8 +163,10 @@ def test_folders_that_may_be_subjects_are_pointed_out(tmp_path):
     assert load(tmp_path, folders="subject/label").labels.tolist() == ["clap", "wave"] * 2
 
 
-def test_the_option_folders_overrules_a_column(tmp_path):
+@pytest.mark.parametrize("last", ["squat", "rest"])
+def test_the_option_folders_overrules_a_column(last, tmp_path):
     rows = [["exercise", *column_names()], *(["squat", *row] for row in flat(CLIP))]
+    rows[-1][0] = last
     for name in ("good", "poor"):
         saved(tmp_path / name / "1.csv", rows)
     assert load(tmp_path, folders="label").labels.tolist() == ["good", "poor"]
@@ -229,9 +231,13 @@ def test_a_list_of_labels_that_cannot_be_used_is_not_passed_over(header, tmp_pat
         load(tmp_path)
 
 
-def test_a_label_in_every_json_frame_yields_to_its_folder(tmp_path):
-    frames = [{"exercise": "squat", "keypoints": pose} for pose in CLIP.tolist()]
-    for name in ("good", "poor"):
-        path = saved(tmp_path / name / "1.json", json.dumps(frames))
-    assert load(tmp_path).labels.tolist() == ["good", "poor"]
-    assert load(path).labels.tolist() == ["squat"]
+@pytest.mark.parametrize("name", ["{}/1.json", "{}_1.json"])
+@pytest.mark.parametrize("hands", [["Left"] * 10, ["Left"] * 6 + [None] + ["Right"] * 3])
+def test_labels_in_json_frames_yield_to_paths(name, hands, tmp_path):
+    frames = [{"label": a, "keypoints": b} for a, b in zip(hands, CLIP.tolist(), strict=True)]
+    for label in ("clap", "wave"):
+        path = saved(tmp_path / name.format(label), json.dumps(frames))
+    data = load(tmp_path)
+    assert_clips(data, CLIP, CLIP)
+    assert data.labels.tolist() == ["clap", "wave"] and "yielded" in data.notes[0]
+    assert load(path).labels[0] == load(tmp_path, folders="*").labels[0] == "Left"

@@ -26,6 +26,8 @@ def describe_by_paths(
     folders = reading.folders
     takes = [take for recording in recordings for take in recording.takes]
     has_labels = all(take.label is not None or take.spans is not None for take in takes)
+    if folders is None and any(recording.has_weak_labels for recording in recordings):
+        has_labels = False
     paths = [source.name.split("/") for source in sources]
     if len({len(path) for path in paths}) > 1:
         if has_labels and folders is None:
@@ -48,10 +50,16 @@ def describe_by_paths(
                 f"file's name ({stems[0]}), give the option folders, such as subject/label"
             )
     for index, recording in enumerate(recordings):
+        yields = recording.has_weak_labels if folders is None else "label" in roles
         for take in recording.takes:
-            is_open = take.label is None or (folders is not None and "label" in roles)
-            if "label" in found and is_open and take.spans is None:
-                take.label = typed_text(found["label"][index])
+            if "label" in found and (yields or (take.label is None and take.spans is None)):
+                label = typed_text(found["label"][index])
+                if folders is None and yields and take.label != label:
+                    reading.notes.append(
+                        "labels within JSON frames yielded to the names of folders or files; "
+                        "to keep them, give the option folders, such as * or subject"
+                    )
+                take.label, take.spans = label, None
             if "subject" in found and take.subject is None:
                 take.subject = _subject(found["subject"][index])
             if "split" in found and take.is_test is None:

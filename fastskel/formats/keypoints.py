@@ -40,6 +40,7 @@ def read_json(source: Source, reading: Reading) -> Recording:
     _note_unread(frames, n_people, reading)
     entries = _add_empty_frames(recording, n_people)
     columns, clock = _facts(source, format, frames, reading)
+    recording.has_weak_labels = "label" in columns and "label" not in of_clips
     columns |= of_clips
     if format == "alphapose" and "clip" in columns:  # its images may come in any order
         order = np.lexsort((clock.times[entries], columns["clip"].codes[entries]))
@@ -199,9 +200,7 @@ def _facts(
         if format == "landmarks"
         else {}
     )
-    # One label throughout may be a detector's class, and yields to a folder's name.
-    labels = columns["label"].words if "label" in columns else []
-    if labels == ["person"] or (len(labels) == 1 and ("/" in source.name or source.frame_files)):
+    if "label" in columns and {*columns["label"].words} <= {"person", ""}:  # a detector's class
         del columns["label"]
     clock = Clock(np.array(source.times), source.is_count) if source.times else read_clock(columns)
     return resolved(columns, clock), clock or Clock(np.arange(len(frames)), True)

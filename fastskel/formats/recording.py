@@ -62,6 +62,7 @@ class Recording:
         min_rating: the threshold for c that suits the format.
         is_exact: whether nothing is left to guess: a joint at the origin was seen there, and
             joints without names have none.
+        has_weak_labels: whether the labels may be a detector's, such as a hand's Left or Right.
         window, intake: as in a Dataset, for files that were written from one.
     """
 
@@ -73,6 +74,7 @@ class Recording:
     coords: str | None = None
     min_rating: float | None = None
     is_exact: bool = False
+    has_weak_labels: bool = False
     window: int | None = None
     intake: Intake | None = None
 
