@@ -373,3 +373,10 @@ def test_a_third_value_that_could_be_depth_or_confidence_is_announced(
 def test_a_json_clips_label_is_a_plain_value(facts, tmp_path):
     path = saved(tmp_path / "a.json", json.dumps(facts | {"frames": CLIP.tolist()}))
     assert load(path).labels.tolist() == ["tree"]
+
+
+@pytest.mark.parametrize(("key", "value"), [("frames", 6), ("video", "b.mp4")])
+def test_a_value_that_all_json_frames_share_is_no_frame_number_or_name(key, value, tmp_path):
+    data = load(saved(tmp_path / "a.json", json.dumps(entries(key, [value] * 6))))
+    assert_clips(data, CLIP)
+    assert data.names.tolist() == ["a"]

@@ -17,7 +17,7 @@ from .header import RATINGS
 from .joint_names import name_joints
 from .missing import coordinates
 from .nesting import columns_of, frames_in, holistic_pose, poses_in, unread_keys
-from .recording import MIN_CONFIDENCE, Reading, Recording, Source, untracked
+from .recording import FEW_POSES, MIN_CONFIDENCE, Reading, Recording, Source, untracked
 from .takes import divide
 from .timeline import Stamp, stamp_of
 
@@ -202,6 +202,9 @@ def _facts(
     )
     if "label" in columns and {*columns["label"].words} <= {"person", ""}:  # a detector's class
         del columns["label"]
+    for role in ("frame", "clip"):  # one value throughout is a fact of the file, such as its length
+        if role in columns and len(columns[role].words) == 1 and len(frames) > FEW_POSES:
+            del columns[role]
     clock = Clock(np.array(source.times), source.is_count) if source.times else read_clock(columns)
     return resolved(columns, clock), clock or Clock(np.arange(len(frames)), True)
 
