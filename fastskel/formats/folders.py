@@ -136,17 +136,20 @@ def _labels_in(stems: list[str], reading: Reading) -> list[str]:
     labels = [_TAKE_NUMBER.sub("", stem).strip(" _-") for stem in stems]
     if len(set(labels)) == len(labels):  # the take's number may be elsewhere: `007_wave`
         shorter = [_ANY_NUMBER.sub("_", label).strip("_") for label in labels]
-        labels = shorter if 1 < len(set(shorter)) < len(labels) else labels
+        counts = Counter(shorter).values()
+        labels = shorter if len(counts) > 1 and min(counts) > 1 else labels
     # In `swipe1_01` and `swipe2_01`, the first number may be part of the label.
-    matches = map(_TWO_NUMBERS.fullmatch, stems)
+    matches = list(map(_TWO_NUMBERS.fullmatch, stems))
     numbered = [match[1] if match else label for match, label in zip(matches, labels, strict=True)]
     if 1 < len(set(labels)) < len(set(numbered)):
         example = next(name for name in numbered if name not in labels)
+        outcome = "it was read as a take" if all(matches) else "file names gave no labels"
         reading.notes.append(
-            f"file names were not taken as labels, since {example} may be a class or a take; "
+            f"{example} may be a class or a take, and {outcome}; to be sure, "
             "put each class in a folder"
         )
-        return []
+        if not all(matches):
+            return []
     typed = typed_labels(Counter(labels), reading)
     return [typed[label] for label in labels]
 
