@@ -341,3 +341,14 @@ def test_a_box_is_no_joint(box, tmp_path):
     rows = [[*box, *column_names("coco17", "xy")], [1, 2, 3, 4, *range(1, 35)]]
     data = load(saved(tmp_path / "a.csv", rows))
     assert data.skeleton.name == "coco17" and ", ".join(box) in data.notes[0]
+
+
+def test_a_trackers_new_id_does_not_end_a_recording(tmp_path):
+    rows = [["frame", "id", *NAMES], *([i, i // 3, *row] for i, row in enumerate(flat(CLIP)))]
+    assert_clips(load(saved(tmp_path / "a.csv", rows)), CLIP)
+
+
+def test_ids_of_shuffled_stills_are_not_people(tmp_path):
+    rows = [[i % 2, "ab"[i % 2], *row] for i, row in enumerate(flat(CLIP))]
+    data = load(saved(tmp_path / "a.csv", [["id", "label", *NAMES], *rows]))
+    assert data.labels.tolist() == [*"ababab"]

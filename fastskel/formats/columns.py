@@ -131,10 +131,11 @@ def resolved(columns: Columns, clock: Clock | None) -> Columns:
         # A column that differs in most rows counts them, or names images.
         half = len(codes) if "parent" in columns else max(1, len(codes) // 2)
         has_runs = len(run_starts([codes])) <= half
-        if role == "id" and (len(words) == 1 or is_shared.any()):
+        if role == "id" and (len(words) == 1 or is_shared.any() or (clock and clock.is_count)):
             continue
         if role == "id" and not has_runs:
-            if clock is None and len(words) <= min(half, FEW_POSES):
+            are_stills = "label" in columns and len(run_starts([columns["label"].codes])) > half
+            if clock is None and not are_stills and len(words) <= min(half, FEW_POSES):
                 columns.setdefault("track", column)
         elif "clip" not in columns and len(words) <= half:
             columns["clip"] = column
