@@ -352,3 +352,8 @@ def test_ids_of_shuffled_stills_are_not_people(tmp_path):
     rows = [[i % 2, "ab"[i % 2], *row] for i, row in enumerate(flat(CLIP))]
     data = load(saved(tmp_path / "a.csv", [["id", "label", *NAMES], *rows]))
     assert data.labels.tolist() == [*"ababab"]
+
+
+def test_numbered_joints_beside_a_named_one_are_no_box(tmp_path):
+    names = [f"{axis}{joint}" for joint in [*range(1, 20), "_centre"] for axis in "xyz"]
+    assert_clips(load(saved(tmp_path / "a.csv", [names, *flat(CLIP)])), CLIP)

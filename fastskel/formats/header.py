@@ -166,10 +166,10 @@ def _axes(
             if axes.setdefault(match["axis"], column) != column:
                 raise ValueError(f"two columns are called {name}")
     joints = {key: axes for key, axes in found.items() if "x" in axes and "y" in axes}
-    # Beside a body, a bare x, y or x1, y1, x2, y2 is its box; DeepLabCut's `single` is the arena.
+    # Beside names, a bare x, y or x1, y1, x2, y2 is its box; DeepLabCut's `single` is the arena.
     box = [key for key in joints if key[1] in ("", "1", "2") or key[0] == "single"]
     body = {key: axes for key, axes in joints.items() if key not in box}
-    return joints if all(joint.isdecimal() for _, joint in body) else body
+    return joints if not body or any(joint.isdecimal() for _, joint in body) else body
 
 
 def _as_written(joint: str, x_column: str) -> str:
