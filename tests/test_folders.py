@@ -243,3 +243,10 @@ def test_labels_in_json_frames_yield_to_paths(name, hands, tmp_path):
     assert_clips(data, CLIP, CLIP)
     assert data.labels.tolist() == ["clap", "wave"] and "yielded" in data.notes[0]
     assert load(path).labels[0] == load(tmp_path, folders="*").labels[0] == "Left"
+
+
+@pytest.mark.parametrize(("take", "listing"), [("{}/1", "labels.txt"), ("{}_1", "metadata.txt")])
+def test_a_list_of_recordings_may_be_a_stray(take, listing, tmp_path):
+    names = [take.format(label) for label in ("clap", "wave")]
+    saved(tmp_path / listing, "".join(f"{name}.csv 30\n" for name in names))
+    assert load(folder_of(tmp_path, " ".join(names))).labels.tolist() == ["clap", "wave"]

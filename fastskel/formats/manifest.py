@@ -20,12 +20,13 @@ from .table_text import delimiter_of
 _USUAL_NAME = re.compile(
     r"(manifest|labels|annotations|index|metadata)\.(csv|tsv|txt)", re.IGNORECASE
 )
+_MEANT_AS_LABELS = re.compile("manifest|labels|annotations", re.IGNORECASE)
 _NAMES_A_FILE = re.compile("file|path|clip|video|seq|recording|take|trial|sample", re.IGNORECASE)
 _NAMES_COORDINATES = re.compile(r"(?<![a-zA-Z])[xX](?![a-zA-Z])|[a-z]X\b|\b0\W+1\W+2\b")
 _NAMES_A_BOUND = re.compile(r"(^|_)(start|stop|begin|end|onset|(first|last)_frame)(_|$)")
 _NAMES_A_TIME = re.compile(r"_(s|ms|secs?|seconds|time)$")
 _NAMES_A_RECORDING = re.compile(
-    rf"^\W?[^,;\t\n]*\w({'|'.join(map(re.escape, READERS))})\W+\w+\W*$", re.M
+    rf"^\W?[^,;/\\\t\n]*\w({'|'.join(map(re.escape, READERS))})\W+\w+\W*$", re.M
 )
 _LABELLING = {"label", "subject"}
 
@@ -44,7 +45,7 @@ def find_manifest(path: Path) -> Path | None:
     if path.is_dir():
         files = sorted(filter(_USUAL_NAME.fullmatch, os.listdir(path)))
         found = next((path / name for name in files if find_manifest(path / name)), None)
-        for name in [] if found else files:
+        for name in [] if found else filter(_MEANT_AS_LABELS.match, files):
             if _NAMES_A_RECORDING.search("\n".join(first_lines(path / name, 2000))):
                 raise ValueError(f"{path / name} lists recordings; call its columns file and label")
         return found
