@@ -380,3 +380,8 @@ def test_a_value_that_all_json_frames_share_is_no_frame_number_or_name(key, valu
     data = load(saved(tmp_path / "a.json", json.dumps(entries(key, [value] * 6))))
     assert_clips(data, CLIP)
     assert data.names.tolist() == ["a"]
+
+
+def test_an_array_that_is_not_known_is_only_named(tmp_path):
+    np.savez(tmp_path / "a.npz", X=[CLIP, CLIP], subject="ann")
+    assert load(tmp_path / "a.npz").notes == ("arrays that were not used: subject",)

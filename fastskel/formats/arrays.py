@@ -21,7 +21,7 @@ _X_FILE = re.compile(r"X\.npy|[Xx]_(train|test|val|data)\.npy")
 _FRAME_KEYS = ("frames", "clips", "x", "data", "keypoints", "landmarks", "poses", "sequences")
 _PER_CLIP = {  # what a take learns from the first of these arrays that a file has
     "label": ("label", "y", "labels"),
-    "subject": ("subjects", "subject"),
+    "subject": ("subjects",),
     "name": ("names",),
     "is_test": ("is_test",),
 }
