@@ -250,3 +250,13 @@ def test_a_list_of_recordings_may_be_a_stray(take, listing, tmp_path):
     names = [take.format(label) for label in ("clap", "wave")]
     saved(tmp_path / listing, "".join(f"{name}.csv 30\n" for name in names))
     assert load(folder_of(tmp_path, " ".join(names))).labels.tolist() == ["clap", "wave"]
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "read"),
+    [("kind", {"label_column": "kind"}, "labels"), ("subject", {}, "subjects")],
+)
+def test_stills_with_a_label_or_subject_are_not_one_recording(column, options, read, tmp_path):
+    for index, row in enumerate(flat(CLIP[:3])):
+        saved(tmp_path / f"{index}.csv", [[column, *column_names()], ["abc"[index], *row]])
+    assert getattr(load(tmp_path, **options), read).tolist() == [*"abc"]

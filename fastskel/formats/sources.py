@@ -106,7 +106,7 @@ def find_sources(root: Path, reading: Reading) -> list[Source]:
                 skipped["_screen.txt" if is_twin else dot + suffix] += 1
             else:
                 files.append((stem, dot + suffix))
-        sources += _group_frames(folder, files, folder.relative_to(root).parts)
+        sources += _group_frames(folder, files, folder.relative_to(root).parts, reading)
     if not sources:
         raise ValueError(f"{root} holds no file in a known format: {', '.join(READERS)}")
     if skipped:
@@ -138,12 +138,14 @@ def walk(folder: Path, seen: set[str]) -> Iterator[tuple[Path, set[str]]]:
 
 
 def _group_frames(
-    folder: Path, files: list[tuple[str, str]], levels: tuple[str, ...]
+    folder: Path, files: list[tuple[str, str]], levels: tuple[str, ...], reading: Reading
 ) -> Iterator[Source]:
     """Files (stem, suffix) that each hold a frame and differ only in number are one recording."""
     series: dict[tuple[str | None, str], list[tuple[Stamp, str, str]]] = defaultdict(list)
+    are_labelled = reading.label_column or reading.subject_column  # so each table is a clip
+    kinds = _POSE_COUNTERS.keys() - (TABLE_SUFFIXES if are_labelled else ())
     for stem, suffix in files:
-        may_be_frame = suffix.lower() in _POSE_COUNTERS and not _PUBLIC_FILE.match(stem + suffix)
+        may_be_frame = suffix.lower() in kinds and not _PUBLIC_FILE.match(stem + suffix)
         stamp = stamp_of(stem) if may_be_frame else None
         series[stamp and stamp.prefix, suffix.lower()].append((stamp or _NO_STAMP, stem, suffix))
     for (prefix, kind), members in series.items():

@@ -46,14 +46,14 @@ def read_table(source: Source, reading: Reading) -> Recording:
 
 
 def count_poses(path: Path) -> int:
-    """1 if a table is one frame without a label, 0 if it is empty, or else many."""
+    """1 if a table is one frame without a label or subject, 0 if it is empty, or else many."""
     try:
         if sum(len(line) > _LONGEST_JOINT_ROW for line in read_lines(path)) > FEW_POSES + 1:
             return FEW_POSES + 1  # a clip, which need not be parsed twice
         frame = _read_frame_file(path, Reading())
     except ValueError:  # which reading it will report
         return FEW_POSES + 1
-    is_labelled = any(take.label or take.spans for take in frame.takes)
+    is_labelled = any(take.label or take.spans or take.subject for take in frame.takes)
     return FEW_POSES + 1 if len(frame.values) > 1 or is_labelled else len(frame.values)
 
 
