@@ -45,6 +45,13 @@ def test_skipping_work_leaves_lloyds_result(dtype, n_rows, n_features, k):
     assert_is_lloyd(rows, rows[:k], 25)
 
 
+@pytest.mark.parametrize(("apart", "score_type"), [(0, np.float32), (1e3, np.float64)])
+def test_float64_scores_serve_only_where_float32_would_leave_most_rows_in_doubt(apart, score_type):
+    rows = np.random.default_rng(0).normal(size=(900, 20)) + np.arange(900)[:, None] % 3 * apart
+    assert_is_lloyd(rows, rows[:50], 15)
+    assert with_centres(rows[:50]).codebook_.weights.dtype == score_type
+
+
 def test_blocks_of_zeros_leave_lloyds_result():
     active = np.random.default_rng(1).random((20, 5)) < 0.5
     active[:, 0] = True

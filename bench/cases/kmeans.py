@@ -22,6 +22,11 @@ def noise(n_rows, n_features):
     return np.random.default_rng(0).standard_normal((n_rows, n_features), np.float32)
 
 
+def far_apart(n_rows, n_features):
+    """Three groups of clusters, too distant for float32 to tell one group's clusters apart."""
+    return blobs(n_rows, n_features, dtype=np.float64) + np.arange(n_rows)[:, None] % 3 * 1e3
+
+
 def windows(all_active=False, n_rows=8_800, n_joints=20, per_joint=114):
     """Rows like Active Joints' windows: runs of similar ones, with half of the joints zero."""
     rng = np.random.default_rng(0)
@@ -136,6 +141,7 @@ GIVEN = {
     "300 x 4, k = 3": lambda: (blobs(300, 4), 3),
     "500,000 x 3, k = 10": lambda: (blobs(500_000, 3), 10),
     "30,000 x 75 float64, k = 100": lambda: (blobs(30_000, 75, dtype=np.float64), 100),
+    "20,000 x 64 float64 in far groups, k = 100": lambda: (far_apart(20_000, 64), 100),
     "50,000 x 33, k = 1,000": lambda: (blobs(50_000, 33), 1_000),
     "5,000 x 128 noise, k = 64": lambda: (noise(5_000, 128), 64),
     "3,001 x 784 noise, k = 10": lambda: (noise(3_001, 784), 10),

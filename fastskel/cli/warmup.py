@@ -63,8 +63,9 @@ def _detector() -> None:
 
 def _kmeans() -> None:
     rows = np.random.default_rng(0).random((50, 3))
-    for dtype in (np.float32, np.float64):
-        model = fs.KMeans(3).fit(rows.astype(dtype))
+    far_apart = rows + np.arange(50)[:, None] % 2 * 1e6  # which is searched in float64
+    for training in (rows.astype(np.float32), rows, far_apart):
+        model = fs.KMeans(6, random_state=0).fit(training)
         model.transform(rows)
         model.score(rows)
         model.predict(rows[:1])

@@ -42,7 +42,7 @@ from .._core.vectors import (
     store,
 )
 
-BLOCK_ROWS = 2 * LANES  # two vectors of rows; half as many in float64
+BLOCK_ROWS = 2 * LANES  # the most that `block_rows` gives
 # By bytes per value: the largest value whose squares can be summed without overflow.
 LIMITS = {4: 1e15, 8: 1e145}
 _ORIGIN_SAMPLE = 32  # centres
@@ -58,6 +58,11 @@ class Codebook(NamedTuple):
     norms: np.ndarray  # (groups * N_SUMS,): |centre|²
     rounding: float  # a squared distance errs by less than this share of itself + |row|²
 
+    @property
+    def dtypes(self) -> tuple[np.dtype, np.dtype]:
+        """What decides the types of a kernel's arguments."""
+        return self.centres.dtype, self.weights.dtype
+
 
 class Block(NamedTuple):
     """Two vectors of rows, with a row in each lane. A part is one vector's worth of features."""
@@ -70,7 +75,7 @@ class Block(NamedTuple):
     scores: np.ndarray  # (groups * N_SUMS, 2 * lanes)
 
 
-def make_codebook(centres: np.ndarray, score_type: Any = np.float32) -> Codebook:
+def make_codebook(centres: np.ndarray, score_type: Any) -> Codebook:
     """Lay out finite centres of float32 or float64, as `as_numbers` gives them."""
     n_centres, n_features = centres.shape
     n_groups = -(-n_centres // N_SUMS)
@@ -82,7 +87,7 @@ def make_codebook(centres: np.ndarray, score_type: Any = np.float32) -> Codebook
         norms=np.zeros(n_groups * N_SUMS, score_type),
         rounding=min(4 * (n_features + 8) * _epsilon(score_type), 0.5),
     )
-    call(_lay_out, (centres.dtype, score_type), codebook)
+    call(_lay_out, codebook.dtypes, codebook)
     return codebook
 
 
@@ -150,11 +155,17 @@ def row_ns(codebook: Codebook) -> float:
     return 3 + reading + (codebook.weights.nbytes / 500 + n_centres / 12)
 
 
-def new_workspace(codebook: Codebook, n_more: int = 0) -> np.ndarray:
-    """For `carve_block`, with this codebook or one of fewer centres, and `n_more` values."""
+def new_workspace(codebook: Codebook, n_spare: int = 0) -> np.ndarray:
+    """For `carve_block`, with this codebook or one of fewer centres, and `n_spare` values."""
     n_columns, n_scores = len(codebook.origin), len(codebook.norms)
     size = BLOCK_ROWS * (n_columns + n_scores + LANES + 3) + n_columns + LANES
-    return np.empty(size + n_more, codebook.norms.dtype)
+    return np.empty(size + n_spare, codebook.norms.dtype)
+
+
+@inlined
+def block_rows(like: np.ndarray) -> int:
+    """The rows of a block whose scores have the type of `like`."""
+    return 2 * lanes(like)
 
 
 @inlined

@@ -28,7 +28,7 @@ from .codebook import LIMITS, Codebook, make_codebook
 from .distances import fill_table
 from .kmeans_lloyd import lloyd
 from .kmeans_seeding import plus_plus
-from .nearest import find_nearest
+from .nearest import find_nearest, search_codebook
 
 _MOST_CLUSTERS = 2**24  # the search counts centres in float32
 _RANDOM_STARTS = 10
@@ -119,12 +119,12 @@ class KMeans(Estimator):
     def cluster_centers_(self, centres: ArrayLike) -> None:
         given = _as_float_rows(centres)
         checked = _checked_centres("centres", given, given.dtype, given.shape)
-        self._adopt(make_codebook(checked.copy()))
+        self._adopt(search_codebook(checked.copy()))
 
     def _adopt(self, codebook: Codebook) -> None:
         centres = codebook.centres
         self.codebook_, self.n_features_in_ = codebook, centres.shape[1]
-        # float32 scores suffice to find the nearest centre, but not for float64 distances.
+        # float32 scores may suffice to find the nearest centre, but not for float64 distances.
         is_precise = codebook.norms.dtype == centres.dtype
         self._precise = codebook if is_precise else make_codebook(centres, centres.dtype)
 

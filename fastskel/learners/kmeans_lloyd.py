@@ -13,10 +13,10 @@ from .._core.entries import call
 from .._core.jit import inlined, kernel, piece
 from .._core.memory import unsigned
 from .._core.threads import map_chunks
-from .codebook import BLOCK_ROWS, Codebook, make_codebook, row_ns
+from .codebook import BLOCK_ROWS, Codebook, block_rows, make_codebook, row_ns
 from .distances import squared_distance
 from .kmeans_means import Totals, count_all, move_centres, recount
-from .nearest import Search, carve_search, search_block, search_workspace
+from .nearest import Search, carve_search, search_block, search_codebook, search_workspace
 
 _FEW_MOVED = 0.7  # above this share, searching the moved centres first does not pay
 _FEW_CENTRES = 32  # nor does it with no more than these
@@ -51,7 +51,7 @@ def lloyd(
 ) -> Clustering:
     """Improve `centres` until no label changes, or they move by less than `tol` of the variance."""
     n_rows, n_clusters, centres = len(rows), len(centres), centres.copy()
-    codebook, drift = make_codebook(centres), np.zeros(n_clusters)
+    codebook, drift = search_codebook(centres), np.zeros(n_clusters)
     step = _Step(codebook, codebook, np.empty(0, np.intp), drift, np.zeros(n_clusters))
     bounds = _Bounds(np.zeros(n_rows, np.int32), np.zeros(n_rows), np.zeros(n_rows))
     searched = _assign(rows, step, bounds, 1.0, n_jobs)
@@ -61,7 +61,7 @@ def lloyd(
         progress.report("k-means", n_iter - 1, max_iter)
         if call(recount, rows.dtype, rows, bounds.labels, totals):
             _fill_empty_clusters(rows, centres, bounds, totals, n_jobs)
-        shift = call(move_centres, rows.dtype, totals, codebook, drift, step.others_drift)
+        shift = call(move_centres, codebook.dtypes, totals, codebook, drift, step.others_drift)
         if shift > 0:
             searched = _assign(rows, _with_movers(step), bounds, searched, n_jobs)
         if shift <= small_shift:
@@ -76,7 +76,8 @@ def _with_movers(step: _Step) -> _Step:
     if n_centres <= _FEW_CENTRES or np.count_nonzero(step.drift) > _FEW_MOVED * n_centres:
         return step
     moved = step.drift.nonzero()[0]
-    return step._replace(movers=make_codebook(step.everyone.centres[moved]), moved=moved)
+    movers = make_codebook(step.everyone.centres[moved], step.everyone.weights.dtype)
+    return step._replace(movers=movers, moved=moved)
 
 
 def _assign(
@@ -86,7 +87,7 @@ def _assign(
 
     def assign(start: int, stop: int) -> int:
         pending, work = np.empty(stop - start, np.int32), search_workspace(step.everyone)
-        return call(_assign_range, rows.dtype, rows, step, bounds, start, pending, work)
+        return call(_assign_range, step.everyone.dtypes, rows, step, bounds, start, pending, work)
 
     # A large job is cut up for the worst case, in which every row is measured twice, so that
     # Ctrl-C is noticed.
@@ -112,12 +113,12 @@ def _assign_range(
     pending = pending[:n_searched]
     if len(step.moved):
         pending = pending[: _search_movers(rows, step, bounds, pending, found)]
-    for first in range(0, len(pending), BLOCK_ROWS):
-        picks = pending[first : first + BLOCK_ROWS]
+    for first in range(0, len(pending), block_rows(found.upper)):
+        picks = pending[first : first + block_rows(found.upper)]
         search_block(step.everyone, rows, pending[first:], found)
         for slot in range(len(picks)):
             upper, lower = found.upper[slot] * unit, found.lower[slot] * unit
-            _set(bounds, picks[slot], found.labels[slot], upper, lower)
+            _set(bounds, picks[slot], int(found.labels[slot]), upper, lower)
     return n_searched
 
 
@@ -147,15 +148,15 @@ def _search_movers(
 ) -> int:
     """Settle the rows that the moved centres alone decide. Returns how many stay in `pending`."""
     count, unit = 0, 1.0 / step.movers.scale[0]
-    for first in range(0, len(pending), BLOCK_ROWS):
-        picks = pending[first : first + BLOCK_ROWS]
+    for first in range(0, len(pending), block_rows(found.upper)):
+        picks = pending[first : first + block_rows(found.upper)]
         search_block(step.movers, rows, pending[first:], found)
         for slot in range(len(picks)):
             row = picks[slot]
             label = bounds.labels[row]
             unmoved = bounds.lower[row] + step.others_drift[label]  # the bound as it was
             if step.drift[label] > 0:
-                label, upper = step.moved[found.labels[slot]], found.upper[slot] * unit
+                label, upper = step.moved[int(found.labels[slot])], found.upper[slot] * unit
                 lower = min(unmoved, found.lower[slot] * unit)
             else:
                 upper, lower = bounds.upper[row], min(unmoved, found.floor[slot] * unit)
