@@ -25,6 +25,13 @@ def test_small_sets_are_solved_exactly_and_left_out_one_by_one():
     np.testing.assert_allclose(held_out, np.einsum("icf,if->ic", refits, rows), atol=1e-4)
 
 
+@pytest.mark.parametrize("spread", [0.001, 2.0])
+def test_many_rows_are_solved_exactly_even_if_nearly_alike(spread):
+    rows, codes = blobs(601, 3, spread)
+    expected = naive.ridge_weights(rows.astype(float), codes)
+    np.testing.assert_allclose(rows @ fit(rows, codes)[0].weights.T, rows @ expected.T, atol=2e-3)
+
+
 def test_runs_are_left_out_together():
     rows, codes = blobs(24, 3, 2.0)
     order = np.argsort(np.arange(24) % 8, kind="stable")  # classes take turns

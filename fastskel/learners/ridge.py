@@ -18,6 +18,7 @@ BLOCK_ROWS = 1024
 N_PASSES = 4
 RARITY = 2  # a class of n rows scores about n / (n + RARITY) of what a large one would
 _N_RUNS = 4
+_SMALL_MATRIX = 48
 _USUAL_SHARPNESS = 10.0
 _ONE_SHOT_SHARPNESS = 18.0  # where no row can be held out; scores are then low and close
 
@@ -135,7 +136,24 @@ def _places_in_class(codes: np.ndarray) -> np.ndarray:
 def _inverse_gram(rows: np.ndarray) -> np.ndarray:
     gram = rows @ rows.T
     gram.flat[:: len(gram) + 1] += PENALTY
-    return np.linalg.inv(gram)
+    factor = _inverse_factor(gram)
+    return factor.T @ factor
+
+
+def _inverse_factor(gram: np.ndarray) -> np.ndarray:
+    """The inverse of the Cholesky factor, by halves.
+
+    The work is then a few large products. LAPACK takes thrice as long, and its threads meet so
+    often that they stall on a busy machine.
+    """
+    if len(gram) <= _SMALL_MATRIX:
+        return np.linalg.inv(np.linalg.cholesky(gram))
+    half, factor = len(gram) // 2, np.zeros_like(gram)
+    first = factor[:half, :half] = _inverse_factor(gram[:half, :half])
+    link = gram[half:, :half] @ first.T
+    second = factor[half:, half:] = _inverse_factor(gram[half:, half:] - link @ link.T)
+    factor[half:, :half] = -second @ (link @ first)
+    return factor
 
 
 def _solve_at_once(
