@@ -5,7 +5,19 @@ import json
 
 import numpy as np
 import pytest
-from reading import BVH, assert_clips, body, flat, load, ntu_text, rated, saved, text_of, without
+from reading import (
+    BVH,
+    assert_clips,
+    body,
+    column_names,
+    flat,
+    load,
+    ntu_text,
+    rated,
+    saved,
+    text_of,
+    without,
+)
 
 import fastskel as fs
 from fastskel.data.layouts import ACTION3D_JOINTS, LAYOUTS
@@ -336,6 +348,39 @@ def test_an_empty_json_frame_keeps_its_label_and_a_detectors_class_is_none(tmp_p
 def test_a_json_list_of_clips_is_no_crowd(clip, tmp_path):
     path = saved(tmp_path / "a.json", json.dumps([clip(CLIP), clip(CLIP + 1)]))
     assert_clips(load(path), CLIP, CLIP + 1)
+
+
+@pytest.mark.parametrize("frame", [np.ndarray.tolist, lambda crowd: {"keypoints": flat(crowd)}])
+def test_a_json_crowd_is_no_list_of_clips(frame, tmp_path):
+    people = [body(n_frames=30) / 2**number + [3 * number, 0, 0] for number in range(6)]
+    path = saved(tmp_path / "a.json", json.dumps([*map(frame, np.stack(people, 1))]))
+    assert_clips(load(path, person="all"), *people)
+
+
+def test_overlapping_json_clips_are_no_crowd(tmp_path):
+    windows = [body(n_frames=30)[start : start + 8] for start in range(6)]
+    assert_clips(load(saved(tmp_path / "a.json", json.dumps(np.array(windows).tolist()))), *windows)
+
+
+@pytest.mark.parametrize("skeleton", ["jhmdb15", "hand21"])
+def test_openposes_2d_key_means_a_confidence_in_any_unit(skeleton, tmp_path):
+    clip = body(skeleton, n_dims=2)
+    frames = [{"people": [{"pose_keypoints_2d": pose}]} for pose in flat(rated(clip))]
+    path = saved(tmp_path / "a.json", json.dumps([{"people": []}, *frames]))
+    assert_clips(load(path), [clip[0] * np.nan, *clip])
+
+
+@pytest.mark.parametrize("keys", [("frame", "frame_id"), ("frame_id", "frame")])
+def test_a_frames_number_is_found_beside_its_name(keys, tmp_path):
+    facts = {
+        frame: dict(zip(keys, (f"{'abcdef'[frame]}.jpg", frame), strict=True))
+        for frame in (0, 1, 2, 4, 5)
+    }
+    entries = [fact | {"keypoints": CLIP[frame].tolist()} for frame, fact in facts.items()]
+    rows = [[*fact.values(), *CLIP[frame].ravel()] for frame, fact in facts.items()]
+    assert_clips(load(saved(tmp_path / "a.json", json.dumps(entries))), without(CLIP, 3))
+    table = saved(tmp_path / "a.csv", [[*keys, *column_names()], *rows])
+    assert_clips(load(table), without(CLIP, 3))
 
 
 @pytest.mark.parametrize("n_dims", [2, 3])

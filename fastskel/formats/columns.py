@@ -11,6 +11,7 @@ from .labels import are_splits, typed_labels, typed_text
 from .recording import FEW_POSES, Reading
 from .timeline import stamp_of
 
+_CLOCKS = ("frame", "count", "time")  # the first that holds numbers is followed
 _TIME_OF_DAY = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):([0-5]\d(?:\.\d+)?)")
 
 
@@ -57,7 +58,7 @@ def select(columns: Columns, rows: np.ndarray) -> Columns:
 def tidied(columns: Columns, reading: Reading) -> Columns:
     """Cells that are typed differently but mean the same get one code."""
     tidy = dict(columns)
-    for role in [role for role in columns if role not in ("frame", "time")]:
+    for role in [role for role in columns if role not in _CLOCKS]:
         codes, words = columns[role]
         if role in ("label", "subject", "person") and "parent" not in columns:  # typed by hand
             counts = np.bincount(codes, minlength=len(words)).tolist()
@@ -91,11 +92,11 @@ def group_rows(columns: list[Words], n_rows: int) -> np.ndarray:
 
 
 def read_clock(columns: Columns) -> Clock | None:
-    for role in ("frame", "time"):
+    for role in _CLOCKS:
         if role in columns:
             times = np.array(list(map(_time, columns[role].words)))[columns[role].codes]
             if np.all(np.abs(times) < 1e19) and (role == "frame" or np.ptp(times) > 0):
-                return Clock(times, role == "frame")
+                return Clock(times, role != "time")
     return _image_numbers(columns)
 
 

@@ -149,6 +149,9 @@ def roles_of(names: tuple[str, ...] | list[str]) -> dict[str, int]:
         found = [columns[word] for word in words.split() if word in columns]
         keys = [role, *(f"clip {n}" for n in range(2, len(found) + 1) if role == "clip")]
         roles |= dict(zip(keys, found, strict=False))
+    for column, name in enumerate(plain):  # `frame` beside `frame_id` may name an image
+        if _ENDINGS.sub("", name) == "frame" and column != roles["frame"]:
+            roles.setdefault("count", column)
     return roles
 
 

@@ -30,7 +30,7 @@ def read_json(source: Source, reading: Reading) -> Recording:
     format = _format(frames)
     try:
         poses, n_people = _all_poses(frames)
-        recording = _recording(source.path, format, poses)
+        recording = _recording(source.path, frames, poses)
     except MISSHAPEN as error:
         raise ValueError(_fault(source, frames, error)) from None
     if not poses:
@@ -83,7 +83,7 @@ def read_frame(
             raise ValueError(f"it has {len(people)} people, but a stream follows one")
         if not people:
             return None
-        recording = _recording(Path("-"), _format([content]), people)
+        recording = _recording(Path("-"), [content], people)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not valid JSON ({error.msg}, column {error.pos + 1})") from None
     except MISSHAPEN as error:
@@ -118,8 +118,9 @@ def _note_unread(frames: list[Any], n_people: np.ndarray, reading: Reading) -> N
             reading.notes.append(f"keys that were not read: {', '.join(keys[:8])}")
 
 
-def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
-    """All poses as an array, not yet in order of time."""
+def _recording(path: Path, frames: list[Any], poses: list[Any]) -> Recording:
+    """Poses from `frames` as an array, not yet in order of time."""
+    format = _format(frames)
     recording = Recording(path, format, np.empty((0, 0), np.float32), [])
     if len(lengths := set(map(len, poses))) > 1 and 543 in lengths:  # hands may go unmentioned
         poses = [pose if len(pose) == 543 else holistic_pose({"pose": pose})[0] for pose in poses]
@@ -140,21 +141,26 @@ def _recording(path: Path, format: str, poses: list[Any]) -> Recording:
             numbers = np.fromiter(chain.from_iterable(poses), float, len(poses) * len(poses[0]))
             recording.values = numbers.astype(np.float32).reshape(len(poses), -1)
     if format in _MAKERS_SKELETONS and poses:
-        _as_its_maker_writes(recording)
+        _as_its_maker_writes(recording, frames)
     return recording
 
 
-def _as_its_maker_writes(recording: Recording) -> None:
+def _as_its_maker_writes(recording: Recording, frames: list[Any]) -> None:
     """OpenPose and AlphaPose write flat lists of x, y and confidence. Others borrow their keys."""
     values = recording.values
     known = map(Skeleton.named, _MAKERS_SKELETONS[recording.format])
     skeleton = next((each for each in known if values.shape[1:] == (3 * len(each),)), None)
     is_triples = values.ndim == 2 and values.shape[1] % 3 == 0
-    if skeleton or (is_triples and (np.abs(values) > _SURELY_PIXELS).any()):
+    if skeleton or (is_triples and (_says_2d(frames) or (np.abs(values) > _SURELY_PIXELS).any())):
         recording.values, recording.skeleton = values.reshape(len(values), -1, 3), skeleton
         recording.coords, recording.min_rating = "xyc", MIN_CONFIDENCE
     else:
         recording.format = "landmarks"
+
+
+def _says_2d(frames: list[Any]) -> bool:
+    people = next(filter(None, (frame.get("people") for frame in frames if type(frame) is dict)), 0)
+    return type(people) is list and type(people[0]) is dict and "pose_keypoints_2d" in people[0]
 
 
 def _read_points(recording: Recording, poses: list[Any], example: dict[str, Any]) -> None:
@@ -177,12 +183,11 @@ def _read_points(recording: Recording, poses: list[Any], example: dict[str, Any]
 
 def _fault(source: Source, frames: list[Any], error: Exception) -> str:
     """Find the first frame that cannot be read beside the first pose."""
-    format = _format(frames)
     first: list[Any] = []
     for index, frame in enumerate(frames):
         try:
             first = first or poses_in(frame)[:1]
-            _recording(source.path, format, first + poses_in(frame))
+            _recording(source.path, frames, first + poses_in(frame))
         except MISSHAPEN as cause:
             place = source.frame_files[index] if source.times else f"{source.path}, entry {index}"
             return f"{place} is not a pose: {cause}"
@@ -196,7 +201,7 @@ def _facts(
     if format == "alphapose" and not source.frame_files:
         return _facts_of_images(source, frames)
     columns = (
-        tidied(columns_of(frames, ("frame", "label", "subject", "clip")), reading)
+        tidied(columns_of(frames, ("frame", "count", "label", "subject", "clip")), reading)
         if format == "landmarks"
         else {}
     )

@@ -1,12 +1,13 @@
 """How JSON nests its poses: which lists are clips, which frames, which people and which joints."""
 
 import json
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..data.dataset import MAX_COORDINATE
 from .columns import Columns, Words, select
 from .files import read_bytes, read_lines
 from .header import roles_of
@@ -52,7 +53,28 @@ def _are_clips(entries: list[Any]) -> bool:
     if "label" in _of_clips(entries[:1]):
         return any(map(_frames_of, entries[:20]))  # the first few may be empty
     is_long = (len(_frames_of(entry) or ()) > FEW_POSES for entry in entries if entry)
-    return any(entries) and all(is_long)
+    return any(entries) and all(is_long) and not _are_crowds([*filter(None, entries[:9])])
+
+
+def _are_crowds(entries: list[Any]) -> bool:
+    """Whether poses are far more like one in the next entry than like the next in their own."""
+    try:
+        groups = [
+            np.array([_numbers(pose) for pose in _frames_of(e) or () if pose]) for e in entries
+        ]
+        within = [np.abs(group[1] - group[0]).sum() for group in groups]
+        across = [np.abs(later - group[0]).sum(1).min() for group, later in pairwise(groups)]
+    except (ValueError, IndexError, RecursionError):
+        return False
+    # Overlapping windows of one recording share poses exactly.
+    return bool(across) and 0 < np.median(across) < np.median(within) / 4
+
+
+def _numbers(value: Any) -> list[float]:
+    if type(value) in (list, dict):
+        parts = value.values() if type(value) is dict else value
+        return [number for part in parts for number in _numbers(part)]
+    return [float(value) if type(value) in (int, float) and abs(value) <= MAX_COORDINATE else 0]
 
 
 def _of_clips(clips: list[Any]) -> Columns:
