@@ -59,7 +59,9 @@ def test_plots_draw_on_the_given_axis(report):
 
 def test_timeline_bars_are_the_spans():
     ax = plots.plot_timeline([fs.Segment("a", 12, 18, 0.9)], [("a", 10, 20), ("b", 30, 35)], 50)
-    assert [(bar.get_x(), bar.get_width()) for bar in ax.patches] == [(10, 10), (30, 5), (12, 6)]
+    bars = [bar.get_extents() for some in ax.collections for bar in some.get_paths()]
+    assert [(bar.x0, bar.x1) for bar in bars] == [(10, 20), (30, 35), (12, 18)]
+    assert [bar.intervaly.mean() for bar in bars] == pytest.approx([0, 1, 0])
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.ticker import PercentFormatter
 
 from ..evaluation.relevance import joint_relevance
@@ -91,7 +92,10 @@ def plot_timeline(
     ):
         if some:
             places, starts, stops = np.array([(rows[s[0]], s[1], s[2]) for s in some]).T
-            ax.barh(places, stops - starts, height, starts, color=colour, label=name)
+            low, high = places - height / 2, places + height / 2
+            corners = np.array([[starts, stops, stops, starts], [low, low, high, high]]).T
+            # A patch for each span would take seconds on a long recording.
+            ax.add_collection(PolyCollection(list(corners), color=colour, linewidth=0, label=name))
     if rows:
         ax.set_yticks(*_ticks(list(rows)), size=9)
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
