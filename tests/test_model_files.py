@@ -50,12 +50,13 @@ def test_a_saved_model_answers_the_same_and_saves_the_same(saved):
     assert path.with_name("again.fsk").read_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_released_models_open_with_the_same_answers(kind):
-    expected = json.loads((FIXTURES / "answers.json").read_text())[kind]
-    np.testing.assert_allclose(
-        answers(fs.load_model(FIXTURES / f"{kind}.fsk")), expected, 1e-3, 1e-3
-    )
+@pytest.mark.parametrize(
+    ("folder", "kind"), [*(("", kind) for kind in KINDS), ("format-2", "ActionRecognizer")]
+)
+def test_released_models_open_with_the_same_answers(folder, kind):
+    expected = json.loads((FIXTURES / folder / "answers.json").read_text())[kind]
+    model = fs.load_model(FIXTURES / folder / f"{kind}.fsk")
+    np.testing.assert_allclose(answers(model), expected, 1e-3, 1e-3)
 
 
 @given(st.data())
@@ -126,7 +127,7 @@ def npy_header(**fields):
     [
         ("0.npy", npy_header(descr="<f8", shape=(10**14,)), "damaged"),
         ("0.npy", npy_header(descr="|O", shape=(1,)), "pickle"),
-        ("header.json", '{"version": 2}', "newer fastskel"),
+        ("header.json", '{"version": 3}', "newer fastskel"),
         ("header.json", "[" * 100_000, "damaged"),
     ],
     ids=["huge", "pickle", "newer", "deep"],

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from .checks import MAX_COUNT, as_numbers, real_number, whole_number
 from .files import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 lacks the kinship of an ActionRecognizer
 _HEADER = "header.json"
 _DAMAGE = (
     *(zipfile.BadZipFile, EOFError, OSError, RuntimeError, MemoryError, OverflowError),
