@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def test_the_bench_filters_and_reports_without_data(tmp_path):
-    env = {name: value for name, value in os.environ.items() if name != "FASTSKEL_DATA"}
+    env = os.environ | {"FASTSKEL_DATA": str(tmp_path)}
     outputs = ["--json", tmp_path / "rows.json", "--chart", tmp_path / "chart.png"]
     command = [sys.executable, "-m", "bench", "mean3dj, one clip", "mean3dj, Action3D", *outputs]
     subprocess.run(command, cwd=Path(__file__).parents[1], env=env, check=True)

@@ -58,10 +58,8 @@ def evaluate_detector(
     detected = streamed = Tally()
     for done, is_test in enumerate(tests):
         progress.report("evaluating", done, len(tests))
-        detector, test = (
-            seeded(model, random_state, random_state).fit(data[~is_test]),
-            data[is_test],
-        )
+        detector = seeded(model, random_state, random_state).fit(data[~is_test])
+        test = data[is_test]
         if is_trimmed:
             test = joined(test[rng.permutation(len(test))])
         for frames, spans in zip(test.clips, test.segments or [], strict=True):

@@ -21,7 +21,7 @@ from ..data.skeleton import Skeleton
 from .body import Body, learn_body, restore_body, twin_joints
 from .channels import channels_workspace_size, count_channels, fill_channels, twin_channels
 from .moments import (
-    TILE_COLUMNS,
+    MOMENT_COLUMNS,
     dot,
     fill_moments,
     moments_workspace_size,
@@ -186,7 +186,7 @@ def restore_descriptor(saved: Saved, n_joints: int, n_dims: int) -> Descriptor:
     body = restore_body(saved.part("body"), n_joints, n_dims)
     n_channels = count_channels(len(body.joints), n_dims)
     patterns = saved.array("patterns", np.float32, (n_channels + 2, None), -1e3, 1e3)
-    if patterns.shape[1] not in range(TILE_COLUMNS, MAX_PATTERNS + 1, TILE_COLUMNS):
+    if patterns.shape[1] not in range(MOMENT_COLUMNS, MAX_PATTERNS + 1, MOMENT_COLUMNS):
         raise ValueError(f"patterns has shape {patterns.shape}")
     shape = (count_features(patterns.shape[1]),)
     return Descriptor(

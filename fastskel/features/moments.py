@@ -27,7 +27,7 @@ from .._core.vectors import (
 )
 
 FLOOR = 0.15
-TILE_ROWS, TILE_COLUMNS = 4, 2 * LANES
+MOMENT_ROWS, MOMENT_COLUMNS = 4, 2 * LANES
 
 
 @inlined
@@ -42,7 +42,7 @@ def moments_workspace_size(n_steps: int, width: int) -> int:
 
 @piece
 def fill_moments(steps: np.ndarray, width: int, out: np.ndarray, work: np.ndarray) -> None:
-    """Describe the first `width` columns of `steps`, a multiple of TILE_COLUMNS."""
+    """Describe the first `width` columns of `steps`, a multiple of MOMENT_COLUMNS."""
     n_steps = len(steps)
     rows, work = carve(work, (n_steps, width + padded(n_steps)))
     square, work = carve(work, (width, width))
@@ -100,15 +100,15 @@ def multiply_transposed(a: np.ndarray, b: np.ndarray, out: np.ndarray, upper_onl
     width, apart = out.shape[1], LANES * has_wide_registers()
     for strip in range(width // (LANES + apart)):
         column = strip * (LANES + apart)
-        for tile in range((column + LANES + apart if upper_only else len(out)) // TILE_ROWS):
-            row, zero = tile * TILE_ROWS, splat(out, 0)
+        for tile in range((column + LANES + apart if upper_only else len(out)) // MOMENT_ROWS):
+            row, zero = tile * MOMENT_ROWS, splat(out, 0)
             left = right = zero, zero, zero, zero
             for k in range(len(a)):
                 at = k * b.shape[1] + column
                 left = _add_products(left, load(b, at), a[k], row)
                 if apart:
                     right = _add_products(right, load(b, at + apart), a[k], row)
-            for place in range(TILE_ROWS):
+            for place in range(MOMENT_ROWS):
                 store(out, (row + place) * width + column, left[place])
                 if apart:
                     store(out, (row + place) * width + column + apart, right[place])
@@ -116,7 +116,7 @@ def multiply_transposed(a: np.ndarray, b: np.ndarray, out: np.ndarray, upper_onl
 
 @inlined
 def _add_products(sums: Sums, vector: Vec, numbers: np.ndarray, at: int) -> Sums:
-    """`products.add_products` for TILE_ROWS sums; six do not divide the patterns."""
+    """`products.add_products` for MOMENT_ROWS sums; six do not divide the patterns."""
     return (
         fma(vector, numbers[unsigned(at)], sums[0]),
         fma(vector, numbers[unsigned(at + 1)], sums[1]),

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..learners.bases import orthonormal
-from .moments import TILE_COLUMNS
+from .moments import MOMENT_COLUMNS
 
 MAX_PATTERNS = 128
 WHITENING = 0.15  # a pattern is divided by this power of its variance, so small ones count too
@@ -45,7 +45,7 @@ def learn_patterns(
     gains = variances**-WHITENING
     gains *= math.sqrt(ENERGY / max((variances * gains**2).sum(), _LEAST_VARIANCE))
 
-    width = math.ceil((len(leading) + 2) / TILE_COLUMNS) * TILE_COLUMNS
+    width = math.ceil((len(leading) + 2) / MOMENT_COLUMNS) * MOMENT_COLUMNS
     patterns, is_odd = np.zeros((n_channels + 2, width)), np.zeros(width, bool)
     patterns[-2, 0], patterns[-1, 1] = CLOCK, CONSTANT
     # A joint that training never saw stays ignored when it comes into view.

@@ -19,7 +19,7 @@ NO_KINSHIP = np.empty((0, 0), np.float32)  # of a model that goes by the best sc
 
 
 def learn_kinship(weights: np.ndarray) -> np.ndarray:
-    """Estimate the shares without refitting: kin are told apart by opposite weights."""
+    """Estimate it without refitting: kin are told apart by opposite weights."""
     overlaps = weights @ weights.T
     shares = -overlaps / np.maximum(overlaps.diagonal(), 1e-12)[:, None]
     np.fill_diagonal(shares, 0)

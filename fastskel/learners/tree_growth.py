@@ -7,7 +7,7 @@ from numba import float32, int64
 
 from .._core.jit import inlined, kernel, piece, relaxed
 from .._core.memory import unsigned
-from .tree_search import Search, best_split, new_search, random_below
+from .tree_search import SplitSearch, best_split, new_search, random_below
 from .tree_splits import (
     Node,
     Split,
@@ -111,7 +111,7 @@ class Grower:
 
 @kernel
 def _grow(
-    training: Training, limits: Limits, growth: Growth, search: Search, seeds: np.ndarray
+    training: Training, limits: Limits, growth: Growth, search: SplitSearch, seeds: np.ndarray
 ) -> bool:
     """Work on a grove for a while, and say whether to call again."""
     counts, visits = growth.counts, 0
@@ -144,7 +144,7 @@ def _take_waiting(training: Training, limits: Limits, growth: Growth) -> tuple[P
 
 @piece
 def _plant(
-    training: Training, limits: Limits, growth: Growth, search: Search, seeds: np.ndarray
+    training: Training, limits: Limits, growth: Growth, search: SplitSearch, seeds: np.ndarray
 ) -> Place:
     """Draw the next tree's samples, and return its root."""
     bag, n_drawn, tree = growth.bag, 0, growth.counts[_N_PLANTED]
@@ -166,7 +166,7 @@ def _plant(
 
 @piece
 def _examine(
-    training: Training, limits: Limits, growth: Growth, search: Search, place: Place
+    training: Training, limits: Limits, growth: Growth, search: SplitSearch, place: Place
 ) -> None:
     """Queue a node with its best split, or make it a leaf."""
     start, stop, depth, link = place

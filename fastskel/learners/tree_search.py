@@ -21,7 +21,7 @@ from .tree_splits import (
 from .tree_training import Limits, Training
 
 
-class Search(NamedTuple):
+class SplitSearch(NamedTuple):
     """Workspace for finding one node's split."""
 
     random: np.ndarray  # the generator's state
@@ -32,9 +32,9 @@ class Search(NamedTuple):
     tallies: np.ndarray
 
 
-def new_search(training: Training, limits: Limits) -> Search:
+def new_search(training: Training, limits: Limits) -> SplitSearch:
     (n_features, n_samples), n_bins = training.ranks.shape, padded(limits.max_bins)
-    search = Search(
+    search = SplitSearch(
         random=np.empty(1, np.uint64),
         features=np.empty(n_features, np.uint32),
         ranks=aligned_empty((GROUP, padded(n_samples)), np.int32),
@@ -55,7 +55,7 @@ def random_below(state: np.ndarray, bound: int) -> int:
 
 @piece
 def best_split(
-    training: Training, limits: Limits, search: Search, node: Node, samples: np.ndarray
+    training: Training, limits: Limits, search: SplitSearch, node: Node, samples: np.ndarray
 ) -> Split:
     """Draw `max_features` features, and more for as long as none can split the node."""
     features = search.features

@@ -178,8 +178,8 @@ class ActionRecognizer(ClipClassifier):
         model = self.model_
         cost = clip_nanoseconds(model.descriptor, batch) + model.linear.weights.size / 20
         n_classes, n_features = model.linear.weights.shape
-        n_more = n_features * (min(batch.n_clips, _CLIPS_AT_ONCE) - 1)
-        return self._classify_each(_classify_clips, batch, n_classes, cost, n_more)
+        spare_floats = n_features * (min(batch.n_clips, _CLIPS_AT_ONCE) - 1)
+        return self._classify_each(_classify_clips, batch, n_classes, cost, spare_floats)
 
     def _inference(self) -> Inference:
         return Inference(self.model_, classify, workspace_size)

@@ -34,7 +34,7 @@ class Sizes(NamedTuple):
     n_iter: int
 
 
-class Codebook(NamedTuple):
+class LearnedCodebook(NamedTuple):
     projection: np.ndarray  # (joints, features + 1, components)
     kmeans: KMeans
     sequences: list[np.ndarray]  # each training clip's symbols
@@ -47,7 +47,7 @@ def learn_codebook(
     sizes: Sizes,
     rng: np.random.Generator,
     n_jobs: int | None,
-) -> Codebook:
+) -> LearnedCodebook:
     order = rng.permutation(batch.n_clips)
     n_windows = -(-np.minimum(np.diff(batch.offsets)[order], encoder.max_frames) // encoder.step)
     rounds = (n_windows.cumsum() - 1) // _WINDOWS_AT_ONCE
@@ -68,7 +68,7 @@ def learn_codebook(
         points, lengths = encode_clips(encoder, batch, picks, n_jobs)
         progress.report("quantising", done, len(later))
         sequences += np.split(kmeans.predict(points), lengths.cumsum()[:-1])
-    return Codebook(projection, kmeans, [sequences[place] for place in order.argsort()])
+    return LearnedCodebook(projection, kmeans, [sequences[place] for place in order.argsort()])
 
 
 def codeword_kernel(kmeans: KMeans) -> np.ndarray:
@@ -91,7 +91,7 @@ def _smoothed(counts: np.ndarray, kernel: np.ndarray) -> np.ndarray:
 
 
 def learn_chains(
-    codebook: Codebook, codes: np.ndarray, sizes: Sizes, n_jobs: int | None
+    codebook: LearnedCodebook, codes: np.ndarray, sizes: Sizes, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each class's chances of staying in a state, and its emissions.
 

@@ -143,16 +143,16 @@ class ClipClassifier(ClipModel, Classifier):
         batch: Packed,
         n_classes: int,
         clip_ns: float,
-        n_more: int = 0,
+        spare_floats: int = 0,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`_classify` on threads, by a kernel that needs one clip's workspace and `n_more`."""
+        """`_classify` on threads, by a kernel that takes a clip's workspace and `spare_floats`."""
         model, _, workspace_size = self._inference()
         probabilities = np.empty((batch.n_clips, n_classes), np.float32)
         confidences = np.empty(batch.n_clips, np.float32)
 
         def run(start: int, stop: int) -> None:
             part = Packed(batch.frames, batch.offsets[start : stop + 1])
-            work = aligned_empty(workspace_size(model, batch.longest(start, stop)) + n_more)
+            work = aligned_empty(workspace_size(model, batch.longest(start, stop)) + spare_floats)
             classify_clips(model, part, probabilities[start:stop], confidences[start:stop], work)
 
         map_chunks(run, batch.n_clips, self.n_jobs, clip_ns)
