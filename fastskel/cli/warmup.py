@@ -63,9 +63,11 @@ def _detector() -> None:
 
 def _kmeans() -> None:
     rows = np.random.default_rng(0).random((50, 3))
-    far_apart = rows + np.arange(50)[:, None] % 2 * 1e6  # which is searched in float64
+    # With most centres close together and far from the middle, the search is in float64.
+    far_apart = rows + np.arange(50)[:, None] % 3 * 1e6
     for training in (rows.astype(np.float32), rows, far_apart):
-        model = fs.KMeans(6, random_state=0).fit(training)
+        fs.KMeans(6, random_state=0).fit(training)
+        model = fs.KMeans(6, init=training[:6]).fit(training)
         model.transform(rows)
         model.score(rows)
         model.predict(rows[:1])
