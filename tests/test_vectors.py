@@ -1,6 +1,7 @@
 import numba
 import numpy as np
 import pytest
+from numba.core import cgutils
 
 from fastskel._core import vectors as v
 from fastskel._core.jit import OPTIONS
@@ -40,6 +41,22 @@ def test_vectors_match_numpy(dtype):
     ]
     np.testing.assert_allclose(out, expected, rtol=1e-5)
     np.testing.assert_allclose(scalars, (a.sum(), a.min(), a.max(), 5), rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_a_partial_store_writes_its_lanes_and_no_others(dtype, is_wide, monkeypatch):
+    monkeypatch.setattr(v, "ask_if_wide", lambda *_: cgutils.bool_t(is_wide))
+
+    @jit
+    def store_first(count, values, out):
+        v.store_part(out, 1, count, v.load(values, 0))
+
+    values = np.arange(1, 1 + 64 // np.dtype(dtype).itemsize, dtype=dtype)
+    for count in range(-20, 40):
+        out, kept = np.zeros(50, dtype), values[: max(count, 0)]
+        store_first(count, values, out)
+        np.testing.assert_array_equal(out, np.pad(kept, (1, 49 - len(kept))))
 
 
 def test_carved_arrays_do_not_overlap():

@@ -6,39 +6,21 @@ Six are as many as AVX2 or NEON has registers for. With `has_wide_registers`, us
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from .jit import inlined
 from .memory import unsigned
+from .registers import ask_if_wide
 from .vectors import Emitter, Vec, fma, load, primitive, splat, store
 
 N_SUMS = 6
 Sums = tuple[Vec, ...]
-_WIDE_SYMBOL = "fastskel.has_wide_registers"
-
-
-def define_registers(module: Any, cpu_features: str) -> Any:
-    """Add to an LLVM module the function that answers `has_wide_registers`."""
-    function = ir.Function(module, ir.FunctionType(cgutils.bool_t, []), _WIDE_SYMBOL)
-    function.attributes.add("alwaysinline")
-    is_wide = "+avx512f" in cpu_features.split(",")
-    ir.IRBuilder(function.append_basic_block()).ret(cgutils.bool_t(is_wide))
-    return function
 
 
 @primitive(lambda: types.boolean)
 def has_wide_registers(e: Emitter) -> Any:
-    """Whether the CPU has 32 registers of a whole vector each.
-
-    It is a call that LLVM folds once all is linked, so that an export can give its own answer.
-    """
-    module = e.builder.module
-    if _WIDE_SYMBOL not in module.globals:
-        *_, features = e.context.codegen().magic_tuple()
-        define_registers(module, features).linkage = "linkonce_odr"
-    return e.builder.call(module.globals[_WIDE_SYMBOL], [])
+    """Whether the CPU has 32 registers of a whole vector each; a constant."""
+    return ask_if_wide(e.context, e.builder)
 
 
 @inlined

@@ -16,6 +16,8 @@ from numba import types
 from numba.core import cgutils, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from .registers import ask_if_wide
+
 Vec = Any  # annotates vectors and masks in kernels
 Primitive = Callable[..., Any]
 
@@ -177,10 +179,40 @@ def convert(e: Emitter, vector: Any, like: Any) -> Any:
 @primitive(_stored)
 def store_part(e: Emitter, array: Any, index: Any, n_lanes: Any, value: Any) -> None:
     """Write only the first `n_lanes`."""
-    vector = Vector(e.types[0].dtype)
-    pointer = e.address(array, index, vector, e.cast(n_lanes, 2))
-    args = e.cast(value, 3, vector), pointer, _I32(1), e.first_lanes(n_lanes, vector)
-    e.call(f"masked.store.{_suffix(vector)}.p0", ir.VoidType(), *args)
+    vector, count = Vector(e.types[0].dtype), e.cast(n_lanes, 2)
+    pointer, value = e.address(array, index, vector, count), e.cast(value, 3, vector)
+    with e.builder.if_else(ask_if_wide(e.context, e.builder)) as (wide, narrow):
+        with wide:
+            args = value, pointer, _I32(1), e.first_lanes(n_lanes, vector)
+            e.call(f"masked.store.{_suffix(vector)}.p0", ir.VoidType(), *args)
+        with narrow:  # elsewhere a masked store is missing or, on AMD's CPUs, very slow
+            _store_by_halves(e.builder, pointer, count, value)
+
+
+def _store_by_halves(builder: Any, pointer: Any, count: Any, value: Any) -> None:
+    """Store a whole vector or else, by each bit of `count`, a half, a quarter and so on."""
+
+    def store_at(start: Any, part: Any) -> None:
+        at = builder.gep(builder.bitcast(pointer, part.type.element.as_pointer()), [start])
+        builder.store(part, builder.bitcast(at, part.type.as_pointer()), align=1)
+
+    number = count.type
+    is_whole = builder.icmp_signed(">=", count, number(value.type.count))
+    with builder.if_then(is_whole):
+        store_at(number(0), value)
+    with builder.if_then(builder.icmp_unsigned("<", count, number(value.type.count))):
+        while half := value.type.count // 2:
+            low, high = _halves(builder, value)
+            is_due = builder.icmp_signed("!=", builder.and_(count, number(half)), number(0))
+            with builder.if_then(is_due):
+                store_at(builder.and_(count, number(-2 * half)), low)
+            value = builder.select(is_due, high, low)
+
+
+def _halves(builder: Any, vector: Any) -> list[Any]:
+    half = vector.type.count // 2
+    picks = (_lane_numbers(range(start, start + half)) for start in (0, half))
+    return [builder.shuffle_vector(vector, vector, each) for each in picks]
 
 
 @primitive(lambda array, value: Vector(array.dtype))
@@ -271,12 +303,8 @@ def _lanewise(how: str) -> Primitive:
 def _across_lanes(how: str) -> Primitive:
     @primitive(lambda vector: vector.dtype)
     def across_lanes(e: Emitter, vector: Any) -> Any:
-        while half := vector.type.count // 2:
-            low, high = (
-                e.builder.shuffle_vector(vector, vector, _lane_numbers(range(start, start + half)))
-                for start in (0, half)
-            )
-            vector = _combine(e.builder, how, e.types[0], low, high)
+        while vector.type.count > 1:
+            vector = _combine(e.builder, how, e.types[0], *_halves(e.builder, vector))
         return e.builder.extract_element(vector, _I32(0))
 
     return across_lanes

@@ -11,7 +11,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from .._core import progress
 from .._core.jit import llvm_ir
-from .._core.products import define_registers
+from .._core.registers import define_registers
 from .interface import FUNCTIONS, Interface
 
 CPUS = ("baseline", "native")
